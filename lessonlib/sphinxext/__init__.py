@@ -49,4 +49,4 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_builder(RestateBuilder)
     for part in (markup, spelling, marks, summary, recovery, staleness, publishing, schedule):
         part.register(app)
-    return {"env_version": 3, "parallel_read_safe": True, "parallel_write_safe": True}
+    return {"env_version": 4, "parallel_read_safe": True, "parallel_write_safe": True}

@@ -63,8 +63,13 @@ def notebook_reader(env: BuildEnvironment, path: str, text: str) -> Any:
     return create_nb_reader(path, myst_config(env), vars(env)["mystnb_config"], text)
 
 
+def output_folder(env: BuildEnvironment) -> Path:
+    """Where myst-nb keeps the pages that have run, and their figures."""
+    return Path(vars(env)["mystnb_config"].output_folder)
+
+
 def glue_file(env: BuildEnvironment, docname: str) -> Path:
-    return Path(vars(env)["mystnb_config"].output_folder, f"{docname}.glue.json")
+    return output_folder(env) / f"{docname}.glue.json"
 
 
 @contextmanager

@@ -18,6 +18,11 @@ while True:
     pass"""
 WARNING = "import warnings; warnings.warn('care' + 'ful')"
 WORDS = "print(set('one two three four five six seven eight nine ten'.split()))"
+CHUNKS = """import pandas, tempfile
+pandas.DataFrame({"n": range(100_000)}).to_csv("rows.csv")
+rows = pandas.read_csv("rows.csv", chunksize=50_000)
+plain, out = tempfile.TemporaryFile(buffering=0), open("out", "w")
+plain.write(bytes(range(3))), plain.seek(0), out.write("x");"""
 LABELLED = "for label in 'ab':\n    print(label)\n    plt.plot([1, 2])\n    plt.show()"
 
 
@@ -31,7 +36,6 @@ def with_options(options):
 
 PAGES = {
     "raises": FRONT + cell("x = 1\n1/0", "hide-input") + CLAIM + cell("print(2)") + expect("2"),
-    "warns": FRONT + cell(WARNING) + CLAIM,
     "tags": FRONT
     + cell("print('before')\n1/0", "raises-exception")
     + expect("before\nZeroDivisionError: division by zero")
@@ -42,9 +46,10 @@ PAGES = {
     + cell(WARNING)
     + cell("1/0")
     + CLAIM,
-    "in_temp": with_options("execution_in_temp: true")
-    + "{stated}`[] <__import__('os').listdir()>`",
-    "own_myst": FRONT.replace("---\n#", "myst: {enable_extensions: [deflist]}\n---\n#")
+    "own_settings": with_front(
+        "mystnb: {execution_in_temp: true}\nmyst: {enable_extensions: [deflist]}"
+    )
+    + "{stated}`[] <__import__('os').listdir()>`\n\n"
     + "Term\n: One\n\n    It is {stated}`1 <1 + 0>`.\n",
     "draws": FRONT
     + cell(
@@ -53,8 +58,12 @@ PAGES = {
     + "{stated}`0.64 <rng.random()>` {stated}`0.27 <rng.random()>` {stated}`2 <xs.pop()>` "
     + "{stated}`0.84 <random.random()>`\n\n"
     + cell("print(rng.random(), random.random(), xs)")
-    + expect("0.64 0.84 [1, 2]"),
-    "threads": FRONT
+    + expect("0.64 0.84 [1, 2]")
+    + cell(CHUNKS)
+    + "{stated}`50,000 <len(next(rows))>` {stated}`[0, 1] <list(plain.read(2))>` "
+    + "{stated}`1 <out.tell()>`\n\n"
+    + cell("out.close()\nprint(sum(map(len, rows)), len(plain.read()), len(open('out').read()))")
+    + expect("100000 3 1")
     + cell("import concurrent.futures as f\npool = f.ThreadPoolExecutor(1)\npool.submit(int);")
     + "{stated}`3 <pool.submit(int, '3').result()>`",
     "shows": FRONT
@@ -66,7 +75,7 @@ PAGES = {
     + cell("shown = display('first draft', display_id=True)")
     + cell("from myst_nb import glue\nglue('later', 'last', False)\nshown.update('final draft')"),
     "exits": FRONT + cell("import os; os._exit(0)") + CLAIM,
-    "hangs": with_options("execution_timeout: 5") + cell(NEVER_ENDS) + CLAIM,
+    "hangs": with_options("execution_timeout: 2") + cell(NEVER_ENDS) + CLAIM,
     "plots": FRONT
     + cell("from matplotlib import pyplot as plt\nax = plt.subplots()[1]\nax.set_title('A')")
     + cell("plt.plot([1, 2])")
@@ -80,7 +89,8 @@ PAGES = {
     + "{stated}`0.50 <half>` {stated}`0.3 <0.1 + 0.2>` {stated}`⅓ <np.float32(1 / 3)>` "
     "{stated}`True <half < 1>` {stated}`3 <np.int8(3)>` {stated}`0.5 <np.array(half)>` "
     "{stated}`[[1, 0], [0, 1]] <np.eye(2)>` {stated}`a <np.str_('a')>` {eval}`half`\n",
-    "in_order": FRONT
+    "faults": with_front("stated_depends_on: [dat.csv]")
+    + cell(WARNING)
     + cell("steps = 800")
     + "{stated}`800 <steps>`\n\n"
     + cell("steps = 900", "remove-input", "remove-output")
@@ -91,7 +101,6 @@ PAGES = {
     + expect(subprocess.getoutput(f'PYTHONHASHSEED=0 "{sys.executable}" -c "{WORDS}"'))
     + CLAIM,
     "elsewhere": with_front("kernelspec: {name: theirs, display_name: Theirs}") + cell("1") + CLAIM,
-    "mistyped": with_front("stated_depends_on: [dat.csv]") + CLAIM,
 }
 
 pytestmark = pytest.mark.xdist_group("cells")
@@ -122,9 +131,9 @@ def test_an_exception_names_the_page_line_and_error(built):
 
 def test_stderr_fails_and_is_not_shown(built):
     project, build = built
-    assert build.on("warns.md") == [(6, "the cell wrote to stderr:")]
+    assert build.on("faults.md")[1] == (7, "the cell wrote to stderr:")
     assert "UserWarning: careful" in build.log
-    assert "UserWarning" not in project.html("warns")
+    assert "UserWarning" not in project.html("faults")
 
 
 @pytest.mark.parametrize("name", ["tags", "options"])
@@ -136,7 +145,7 @@ def test_an_error_that_is_allowed_is_shown_and_the_page_goes_on(built, name):
     assert "careful" not in page
 
 
-@pytest.mark.parametrize("name", ["in_temp", "own_myst", "draws", "threads", "shows"])
+@pytest.mark.parametrize("name", ["own_settings", "draws", "shows"])
 def test_an_ordinary_page_passes(built, name):
     project, build = built
     assert f"{name}.md:" not in re.sub(".*Starting a kernel.*", "", build.log)
@@ -157,7 +166,7 @@ def test_a_dead_kernel_fails(built):
 
 def test_a_cell_that_never_ends_times_out_and_leaves_no_kernel(built):
     project, build = built
-    assert "timed out after 5 s" in build.on("hangs.md")[0][1]
+    assert "timed out after 2 s" in build.on("hangs.md")[0][1]
     assert not psutil.pid_exists(int((project.root / "kernel.pid").read_text()))
 
 
@@ -177,8 +186,8 @@ def test_numpy_values_pass_and_print_as_plain_numbers(built):
 
 
 def test_a_changed_setting_fails_the_prose_that_follows_it(built):
-    line = line_of(PAGES["in_order"], "Still")
-    assert built[1].on("in_order.md") == [(line, "stated 800, computed 900, from <steps>")]
+    line = line_of(PAGES["faults"], "Still")
+    assert built[1].on("faults.md")[2:] == [(line, "stated 800, computed 900, from <steps>")]
 
 
 def test_the_kernel_is_the_builds_own_python_with_a_fixed_hash_seed(built):
@@ -194,4 +203,4 @@ def test_a_kernel_of_another_environment_is_refused_by_name(built):
 
 def test_a_listed_file_that_is_missing_fails(built):
     message = "stated_depends_on lists dat.csv, which matches no file"
-    assert built[1].on("mistyped.md") == [(1, message)]
+    assert built[1].on("faults.md")[0] == (1, message)

@@ -79,10 +79,14 @@ def test_restating_changes_only_what_differs_however_the_file_was_saved(project)
 
 def test_what_only_the_author_can_mend_is_left_and_still_fails(project):
     text = FRONT + "{stated}`less than 1 <1 + 1>` {stated}`[1] <1, 2>` {stated}`N <1 + 2>`\n"
+    # The second, written out, would read as the literal "a" and the expression `b> c <texts[1]`.
+    text += cell("texts = ['<b>x</b>', 'a <b> c']")
+    text += "{stated}`<b>Y</b> <texts[0]>` {stated}`<b> <texts[1]>`"
     page = project.write("page.md", text.replace("N", "4"))
     build = project.build(builder="restate")
-    assert (build.status, len(build.errors)) == (1, 2)
-    assert page.read_text() == text.replace("N", "3")
+    assert (build.status, len(build.errors)) == (1, 3)
+    assert re.match("stated <b>, computed a <b> c.*Write it in quotes", build.errors[-1][2])
+    assert page.read_text() == text.replace("N", "3").replace("Y", "x")
 
 
 def test_an_edit_that_no_longer_fits_changes_nothing(tmp_path):

@@ -39,7 +39,9 @@ if __name__ == "__main__":
                         exec(code, names)
                 except Exception as error:
                     names["n"] = repr(error)
-                learned, _, opened = watcher.report()
+                with watcher.paused():
+                    learned, left, _, opened = watcher.state()
+                    learned = {fact: facts.answer(fact) for fact in left} | learned
                 with os.fdopen(writer, "w") as pipe:
                     print(json.dumps([names["n"], learned, opened and opened[0]]), file=pipe)
                 os._exit(0)

@@ -84,6 +84,8 @@ class Page:
         self.inputs: dict[str, str | None] = {}
         #: Where and why the run became open, if it did.
         self.opened: Failure | None = None
+        #: Whether it has just run, and may have changed files that the checker did not see.
+        self.wrote_unseen = False
         #: Set when a failure that is already reported keeps the rest of the page from running.
         self.halted = False
         #: Set when the parser was given something that the finished run has overtaken.
@@ -100,7 +102,7 @@ class Page:
         return page
 
     def is_checked(self, env: BuildEnvironment) -> bool:
-        """Whether the checker's rules apply. Other pages build as they would without it."""
+        """Whether the checker's rules apply. Other pages are only run by it."""
         written = (markup for markup in self.source.markup if markup.kind != "nested")
         return env.config.stated_strict or any(written)
 

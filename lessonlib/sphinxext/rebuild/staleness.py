@@ -1,12 +1,12 @@
 """Which pages to read again. Sphinx compares times, and knows nothing of what a run used."""
 
 import time
-from collections.abc import Iterable, Set
+from collections.abc import Set
 
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
-from lessonlib.sphinxext.private import on_fresh_start, read_again
+from lessonlib.sphinxext.private import on_fresh_start, output_folder, read_again
 from lessonlib.sphinxext.read.page import Failure
 from lessonlib.sphinxext.report.outcome import Outcome, outcomes_of
 from lessonlib.sphinxext.run.facts import package_folders
@@ -31,43 +31,54 @@ def _outdated(app: Sphinx, env: BuildEnvironment, *_: object) -> list[str]:
     ]
 
 
-def _may_be_overtaken(outcome: Outcome, outcomes: Iterable[Outcome]) -> bool:
+def _may_be_overtaken(outcome: Outcome, others: list[Outcome]) -> bool:
     """Whether an open page, which may have read any file, began before another page changed one."""
     if not outcome.opened:
         return False
-    others = {fact for each in outcomes for fact in each.facts} - outcome.facts.keys()
-    paths = (fact.removeprefix("content:") for fact in others if fact.startswith("content:"))
+    if any(other.wrote_unseen and other.ended > outcome.started for other in others):
+        return True
+    facts = {fact for other in others for fact in other.facts} - outcome.facts.keys()
+    paths = (fact.removeprefix("content:") for fact in facts if fact.startswith("content:"))
     # No page writes these, and another environment's hard link to one would look like a change.
     installed = tuple(package_folders())
     return any(changed_since(p, outcome.started) for p in paths if not p.startswith(installed))
 
 
+def _wrote_among_sources(app: Sphinx, moment: int) -> bool:
+    ours = app.doctreedir, app.outdir, output_folder(app.env)
+    files = (path for path in app.srcdir.rglob("*") if not any(map(path.is_relative_to, ours)))
+    return any(changed_since(str(path), moment) for path in files)
+
+
 def _settle(app: Sphinx, env: BuildEnvironment) -> list[str]:
     """Read again each page whose inputs were changed, by another page or a person, meanwhile."""
-    outcomes, read = outcomes_of(env), []
-    for docname in sorted(outcomes):
-        is_there = env.doc2path(docname).exists()
-        if is_there and _may_be_overtaken(outcomes[docname], outcomes.values()):
-            Shelf(env, docname).expire()
-            vars(env)["stated_reading_since"] = time.time_ns()
-            read_again(app, docname)
-            read.append(docname)
-    for rounds_left in range(_ROUNDS, -1, -1):
-        current = answers_now()
-        changes = {name: changed(each.inputs, current) for name, each in sorted(outcomes.items())}
-        for docname, facts in changes.items():
+    outcomes, read = outcomes_of(env), list[str]()
+    # Data passes along a chain of open pages by one page a round, at worst.
+    open_pages = sum(bool(each.opened) or each.wrote_unseen for each in outcomes.values())
+    for number in range(1, _ROUNDS + 2):
+        current, before = answers_now(), len(read)
+        for docname in sorted(outcomes):
             outcome, path = outcomes[docname], env.doc2path(docname)
-            if not facts and not (outcome.read_again and not outcome.failures):
-                continue
-            if rounds_left and path.exists():
-                vars(env)["stated_reading_since"] = time.time_ns()
-                read_again(app, docname)
-                read.append(docname)
-            elif not rounds_left:
+            others = [other for other in outcomes.values() if other is not outcome]
+            facts = changed(outcome.inputs, current)
+            is_stale = facts or (outcome.read_again and not outcome.failures)
+            if number > _ROUNDS and is_stale:
                 what = ", ".join(fact.partition(":")[2] for fact in facts) or "its output"
                 message = f"this page cannot be checked: {what} keeps changing during the build"
                 outcome.failures.append(Failure(str(path), 1, message))
-        if not any(changes.values()) and not any(each.read_again for each in outcomes.values()):
+            if number > _ROUNDS or not path.exists():
+                continue
+            if in_doubt := _may_be_overtaken(outcome, others):
+                Shelf(env, docname).expire()
+            if is_stale or in_doubt:
+                vars(env)["stated_reading_since"] = began = time.time_ns()
+                read_again(app, docname)
+                read.append(docname)
+                current = answers_now()
+                if not is_stale:  # or else two open pages would go on doubting each other
+                    may_pass_on = number < open_pages - 1 and _wrote_among_sources(app, began)
+                    outcomes[docname].wrote_unseen = may_pass_on
+        if len(read) == before:
             break
     return read
 

@@ -1,6 +1,7 @@
 """Closing a page's account: every claim is judged, and any markup that never ran is reported."""
 
 import re
+import time
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from lessonlib.sphinxext.run.surroundings import changed_since, environment, fin
 from lessonlib.stated import Claim, Expectation, Record, Verdict, judge, text_of
 
 _ROLE_ADVICE = r"In math write \stated{0.5}{p}; in a table write | as \|; raw HTML takes no markup."
+_QUOTE_ADVICE = ". Write it in quotes, or its < will be taken for the start of the expression"
 _WHY_SKIPPED = {
     "stated": _ROLE_ADVICE,
     "given": _ROLE_ADVICE,
@@ -57,7 +59,7 @@ class Audit(SphinxTransform):
         for cell in self.document.findall(nodes.container):
             if cell.get("cell_index") in page.cell_steps:
                 cell["step"] = page.cell_steps[cell["cell_index"]]
-        if page.failures or page.is_checked(self.env):
+        if page.failures or page.record or page.is_checked(self.env):
             self._note_sources(page, record, outcome)
             outcomes_of(self.env)[self.env.docname] = outcome
         if outcome.values or outcome.outputs or outcome.failures:
@@ -76,7 +78,9 @@ class Audit(SphinxTransform):
             statement, verdict = page.statements[number], outcome.verdicts[number]
             place = statement.place
             if verdict.status == "differs":
-                page.fail(place, verdict.message, edits.to_literal(place.markup, verdict.value))
+                edit = edits.to_literal(place.markup, verdict.value)
+                needs_quotes = not edit and "<" in (verdict.restated or "")
+                page.fail(place, verdict.message + _QUOTE_ADVICE * needs_quotes, edit)
             elif verdict.status == "unknown" and not (page.halted and statement.step < 0):
                 reason = statement.refusal or (verdict.message if page.record else page.no_kernel)
                 page.fail(place, f"stated {statement.literal} was not checked: {reason}")
@@ -114,7 +118,8 @@ class Audit(SphinxTransform):
         since = vars(self.env)["stated_reading_since"]
         digests |= {f"content:{path}": "edited" for path in sources if changed_since(path, since)}
         outcome.facts = {fact: answer(fact) for fact in code} | digests | record.facts
-        outcome.opened, outcome.started = page.opened, page.started
+        outcome.opened, outcome.wrote_unseen = page.opened, page.wrote_unseen
+        outcome.started, outcome.ended = page.started, time.time_ns()
         outcome.inputs = page.inputs | digests
         outcome.environment = environment() if page.record else None
         outputs = (output for result in record.results for output in result.outputs)

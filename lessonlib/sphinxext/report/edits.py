@@ -17,8 +17,12 @@ def to_literal(markup: Markup | None, value: object) -> Edit | None:
     else:
         old = split_claim(markup.text)[0]
         start = markup.text.index(old)
-    new = parse(old).restated(value)
-    return Edit(markup.offset + start, old, new, markup.cell) if new else None
+    if not (new := parse(old).restated(value)):
+        return None
+    # In `a <b> c <x>`, the expression would seem to start at the b.
+    if markup.kind != "math" and split_claim(markup.text.replace(old, new, 1))[0] != new:
+        return None
+    return Edit(markup.offset + start, old, new, markup.cell)
 
 
 def to_block(markup: Markup | None, expected: str, mended: str) -> Edit | None:

@@ -1,4 +1,4 @@
-"""What Sphinx's environment remembers of each checked page."""
+"""What Sphinx's environment remembers of each page that the checker ran or checked."""
 
 from dataclasses import dataclass, field
 
@@ -29,8 +29,11 @@ class Outcome:
     facts: dict[str, str | None] = field(default_factory=dict)
     #: Where and why the page's run was open. Then no later build trusts it.
     opened: Failure | None = None
-    #: When the page's reading began, in nanoseconds.
+    #: Whether reading it ran code that may have changed files unseen.
+    wrote_unseen: bool = False
+    #: When the page's reading began and ended, in nanoseconds.
     started: int = 0
+    ended: int = 0
     #: The facts that must be unchanged when this build has read its last page.
     inputs: dict[str, str | None] = field(default_factory=dict)
     read_again: bool = False
@@ -46,5 +49,5 @@ def outcomes_of(env: BuildEnvironment) -> dict[str, Outcome]:
 
 
 def outcome_of(env: BuildEnvironment, docname: str) -> Outcome | None:
-    """How a page fared, from the ``doctree-read`` event onwards; None if it is not checked."""
+    """How a page fared, from the ``doctree-read`` event onwards; None if the checker left it be."""
     return outcomes_of(env).get(docname)

@@ -51,6 +51,7 @@ class CheckingClient(NotebookClientBase):  # type: ignore[misc]
             None if config.execution_in_temp else self.path.parent,
             own.get("timeout", config.execution_timeout),
             own.get("allow_errors", config.execution_allow_errors),
+            self._page.is_checked(env),
             None if self._listed is None else tuple(self._listed),
         )
 
@@ -118,8 +119,8 @@ class CheckingClient(NotebookClientBase):  # type: ignore[misc]
     def finalise_client(self) -> None:
         self._settle()
         self._finished = True
-        self.notebook.metadata.update(from_dict(self._run.finish()))
-        self._page.inputs = self._run.inputs
+        self.notebook.metadata.update(from_dict(self._run.finish(self._listed is not None)))
+        self._page.inputs, self._page.wrote_unseen = self._run.inputs, self._run.wrote_unseen
         self._page.read_again |= self._run.overtaken
         if opened := self._run.record.opened:
             reason, cell = opened
@@ -161,13 +162,15 @@ class CheckingClient(NotebookClientBase):  # type: ignore[misc]
             return
         page.cell_above = page.cell_steps[index] = len(self._run.record.steps) - 1
         cell.outputs, cell.execution_count = from_dict(result.outputs), len(page.cell_steps)
-        if "raises-exception" in step.tags and not any("ename" in out for out in result.outputs):
-            page.fail(line, "the cell is tagged raises-exception, but raised nothing")
         for key, output in extract_glue_data_cell(cell):
             if key in self._glued:
                 self.logger.warning(f"glue key {key!r} duplicate", subtype="glue", line=line)
             self._glued.add(key)
             self._pasted[key] = output
+        if not page.is_checked(self._document.settings.env):
+            return
+        if "raises-exception" in step.tags and not any("ename" in out for out in result.outputs):
+            page.fail(line, "the cell is tagged raises-exception, but raised nothing")
         removed = self._option("remove_code_outputs", cell.metadata)
         if not removed and not _OUT_OF_SIGHT & {*step.tags}:
             page.open_cells[page.cell_above] = line

@@ -31,10 +31,13 @@ from lessonlib.stated.record import Output
 _PROBE = "__import__('sys').stated_probe"
 _SETUP = f"""
 {_PROBE} = __import__('runpy').run_path({probe.__file__!r})['Probe'](
-    get_ipython(), __import__('runpy').run_path({values.__file__!r})['value_of'], {{scratch}}
+    get_ipython(), __import__('runpy').run_path({values.__file__!r})['value_of'], *{{given}}
 )
 {_PROBE}.watch()
 """
+# The debugger, which no build uses, would be a quarter of a kernel's start.
+_LAUNCH = """import runpy, sys; sys.modules["debugpy"] = None
+runpy.run_module("ipykernel_launcher", run_name="__main__", alter_sys=True)"""
 _LONGEST_SOCKET_PATH = 100
 _ENDS_IN_SETTER = re.compile(r"\.(?:set|set_\w+|[xy]lim|axis)\(.*\)\s*(?:#.*)?\Z")
 _SILENT = logging.Logger("lessonlib.sphinxext.kernel", level=logging.CRITICAL)
@@ -48,6 +51,8 @@ class Settings:
     folder: Path | None
     timeout: int | None
     allow_errors: bool
+    #: Whether to print NumPy's scalars as plain numbers, and drop the values of plotting calls.
+    tidy: bool
     #: The facts that the author vouches for as all that the page depends on, if any are listed.
     listed: tuple[str, ...] | None = None
 
@@ -56,7 +61,7 @@ class _ThisPython(KernelSpecManager):
     """Ignores installed kernels, which JUPYTER_PATH could point at another interpreter."""
 
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        argv = [sys.executable, "-c", _LAUNCH, "-f", "{connection_file}"]
         quiet = ["--HistoryManager.enabled=False", "--log-level=ERROR"]
         return KernelSpec(argv=argv + quiet, language="python")
 
@@ -117,7 +122,8 @@ class Kernel:
             info = self._client.wait_for_reply(self._client.kc.kernel_info())
             self._notebook.metadata["language_info"] = info["content"]["language_info"]
             self._client.timeout = None  # the limit is for the page's own code
-            setup = self.take(Display(_SETUP.replace("{scratch}", repr(str(scratch)))))
+            given = repr([str(scratch), settings.tidy])
+            setup = self.take(Display(_SETUP.replace("{given}", given)))
             if setup.fault:
                 raise RuntimeError(f"the checker's set-up of the kernel {setup.fault}")
             self._client.timeout = settings.timeout
@@ -149,18 +155,26 @@ class Kernel:
         answers, stderr = _answer(result.outputs)
         return Result([v4.new_output("stream", name="stderr", text=stderr)], answers)
 
-    def report(self) -> tuple[Facts, Facts, tuple[str, int] | None]:
-        """The facts for a later build to find, the inputs as they are left, and why it is open."""
+    def finish(self) -> tuple[Facts, Facts, tuple[str, int] | None]:
+        """Ends the kernel as a reader would, so that the files which it left open are complete.
+
+        Gives the facts for a later build to find, the inputs as they are left, and why it is open.
+        """
         if not self._responds:
             return {}, {}, None
         self._client.timeout = None
-        facts, inputs, opened = _answer(self._client.eval_expression(f"{_PROBE}.report()"))
+        learned, left, written, opened = _answer(self._client.eval_expression(f"{_PROBE}.report()"))
+        self._client.shutdown_kernel = "graceful"
+        self.close()
         # The kernel has changed its variables, so the answers are those that it was given.
-        given = {fact: self._variables(fact) for fact in facts if fact.startswith("variable")}
-        now = answers_now()
-        facts |= given | self._listed
-        inputs |= given | {fact: now(fact) for fact in self._listed}
-        return facts, inputs, opened if self._settings.listed is None else None
+        learned |= {fact: self._variables(fact) for fact in learned if fact.startswith("variable")}
+        now, touched = answers_now(), {*written, *(str(Path(path).parent) for path in written)}
+        paths = {fact: fact.partition(":")[2] for fact in learned if touched and ":/" in fact}
+        own = [fact for fact, path in paths.items() if os.path.realpath(path) in touched]
+        # Free memory, for one, never holds still, and no other page is to blame for that.
+        inputs = {fact: old for fact, old in learned.items() if not fact.startswith("machine:")}
+        inputs |= {fact: now(fact) for fact in (*own, *self._listed)}
+        return {fact: now(fact) for fact in left} | learned | self._listed, inputs, opened
 
     def metadata(self) -> dict[str, Any]:
         """The kernel's language, and the state of any widgets."""
@@ -172,7 +186,9 @@ class Kernel:
         cells.append(cell := v4.new_code_cell(step.source))
         self._client.execute_cell(cell, len(cells) - 1, execution_count=len(cells))
         # The outputs are not copied, so a later cell's update of a display reaches the record.
-        outputs = _without_setter(_joined(cell.outputs), step.source)
+        outputs = _joined(cell.outputs)
+        if self._settings.tidy:
+            outputs = _without_setter(outputs, step.source)
         if "raises-exception" not in step.tags:
             return Result(outputs) if self._settings.allow_errors else _with_fault(outputs)
         return Result(outputs)

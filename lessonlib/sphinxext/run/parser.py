@@ -22,18 +22,17 @@ from lessonlib.sphinxext.run.kernel import other_python
 
 
 class CheckingParser(Parser):  # type: ignore[misc]
-    """myst-nb's parser. A page with markup, or any page in strict mode, runs under the checker."""
+    """myst-nb's parser. Any page that it would run on this Python runs under the checker."""
 
     def parse(self, inputstring: str, document: nodes.document) -> None:
         env = document.settings.env
         page = Page.current(env)
         # After the page itself, Sphinx parses each translated paragraph as a document.
         is_page = document["source"] == page.path and page.originals is None
-        if is_page:
-            scan(inputstring, page, env)
-        if not is_page or not page.is_checked(env):
+        if not is_page:
             super().parse(inputstring, document)
             return
+        scan(inputstring, page, env)
 
         def checking_client(
             notebook: NotebookNode, source: str, config: NbParserConfig, logger: Any, *rest: Any
@@ -41,12 +40,15 @@ class CheckingParser(Parser):  # type: ignore[misc]
             for cell in notebook.cells:
                 if "load" in cell.metadata:
                     env.note_dependency(Path(source).parent / cell.metadata["load"])
-            if reason := _why_no_kernel(notebook, Path(source), config):
+            program = other_python(name := notebook.metadata.get("kernelspec", {}).get("name", ""))
+            reason = _why_no_kernel(notebook, Path(source), config)
+            if not page.is_checked(env) and (program or _has_nothing_to_run(notebook, config)):
+                reason = "only an included file has markup; set stated_strict"
+            if reason:
                 page.no_kernel = reason
                 page.source.cells.clear()  # that they do not run here is as the author asked
                 return create_client(notebook, source, config, logger, *rest)
-            name = notebook.metadata.get("kernelspec", {}).get("name", "")
-            if program := other_python(name):
+            if program:
                 page.fail(
                     1,
                     f"the page names the kernel {name}, which runs {program}, but a checked page "
@@ -85,6 +87,12 @@ def _with_every_cell(notebook: NotebookNode) -> NotebookNode:
         if cell.cell_type == "code" and "remove-cell" in tags_of(cell):
             cell.metadata.tags = ["remove-input", "remove-output"]
     return notebook
+
+
+def _has_nothing_to_run(notebook: NotebookNode, config: NbParserConfig) -> bool:
+    """As myst-nb sees it: a notebook that was saved with all its outputs is shown as it stands."""
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    return not cells or (config.execution_mode == "auto" and all(cell.outputs for cell in cells))
 
 
 def _why_no_kernel(notebook: NotebookNode, path: Path, config: NbParserConfig) -> str | None:

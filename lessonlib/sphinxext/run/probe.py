@@ -3,6 +3,8 @@
 The kernel runs this file by its path, so it imports nothing from the package around it.
 """
 
+import atexit
+import gc
 import io
 import json
 import logging
@@ -12,7 +14,7 @@ import runpy
 import select
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,18 +27,23 @@ _STALL_SECONDS = 2
 
 
 class Probe:
-    def __init__(self, shell: Any, value_of: Callable[..., object], scratch: str) -> None:
+    def __init__(self, shell: Any, value_of: Callable[..., Any], scratch: str, tidy: bool) -> None:
         self._shell, self._value_of = shell, value_of
         self._can_fork = hasattr(os, "fork")
-        if find_spec("numpy"):
-            __import__("numpy").set_printoptions(legacy="1.25")  # 0.5, not np.float64(0.5)
-        _hide_artists(shell.displayhook)
+        self._own_files = set(_positions())  # the build's log may be among them
+        if tidy:
+            _hide_artists(shell.displayhook)
+            if find_spec("numpy"):
+                __import__("numpy").set_printoptions(legacy="1.25")  # 0.5, not np.float64(0.5)
         logging.getLogger("matplotlib.font_manager").addFilter(_is_about_the_page)
         self._watch = _beside("watch").Watch(_beside("facts"), _beside("harmless"), scratch)
+        # At its exit ipykernel stops its output, and hangs if this thread is still using that.
+        atexit.register(shell.kernel.control_thread.join, 1)
         shell.events.register("pre_run_cell", self._count_cell)
 
     def watch(self) -> None:
         self._watch.start()
+        gc.freeze()  # or else collecting the kernel's own objects slows each page, and its exit
 
     def evaluate(self, expressions: list[str]) -> None:
         """Answer with each expression's value or error.
@@ -55,15 +62,20 @@ class Probe:
                 return work()
 
         with self._watch.paused():
+            positions = _positions()
             report = _in_a_copy(watched_work) if self._can_fork else None
+            for file in positions.keys() - self._own_files:  # a copy shares these
+                with suppress(OSError):  # another thread has closed it
+                    os.lseek(file, positions[file], os.SEEK_SET)
         self._can_fork = report is not None
         answers, stderr, state = json.loads(report or work())
         self._watch.take_back(state)
         _answer([answers, stderr])
 
     def report(self) -> None:
-        """Answer with what the run learned from outside."""
-        _answer(self._watch.report())
+        """End the page, and answer with what the run learned from outside."""
+        self._shell.reset(new_session=False)  # closes its files, even if a thread delays the exit
+        _answer(self._watch.state())
 
     def _count_cell(self, cell: Any) -> None:
         self._watch.cell += cell.store_history  # the checker's own requests are not stored
@@ -77,6 +89,15 @@ def _is_about_the_page(record: logging.LogRecord) -> bool:
 def _beside(name: str) -> Any:
     """A module of this folder. Importing it would import Sphinx."""
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name(f"{name}.py"))))
+
+
+def _positions() -> dict[int, int]:
+    """How far each open file has been read or written, by its descriptor."""
+    found = {}
+    for file in (int(path.name) for path in Path("/dev/fd").glob("*")):
+        with suppress(OSError):  # a pipe has no position
+            found[file] = os.lseek(file, 0, os.SEEK_CUR)
+    return found
 
 
 def _in_a_copy(work: Callable[[], str]) -> str | None:

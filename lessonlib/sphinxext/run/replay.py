@@ -24,6 +24,8 @@ class Run:
         self.record = replace(self.stored or Record(), steps=[], results=[])
         #: The facts that the run learned, as it left them.
         self.inputs = dict(self.record.facts)
+        #: Whether a kernel has just done what the watch cannot follow, and so may have written.
+        self.wrote_unseen = False
         self._given: list[Result] = []
         self._kernel: Kernel | None = None
         if self.stored is None:
@@ -50,12 +52,13 @@ class Run:
         self._given.append(deepcopy(results[-1]))
         return deepcopy(results[-1])
 
-    def finish(self) -> dict[str, Any]:
+    def finish(self, vouched_for: bool) -> dict[str, Any]:
         """Keep the record if nothing went wrong, and return what it adds to the notebook."""
         record = self.record
         if self._kernel:
-            record.facts, self.inputs, record.opened = self._kernel.report()
             record.metadata = self._kernel.metadata()
+            record.facts, self.inputs, opened = self._kernel.finish()
+            record.opened, self.wrote_unseen = None if vouched_for else opened, bool(opened)
             record.seconds = time.perf_counter() - self._started
             # An error may have a cause that passes, such as a lack of memory.
             errors = ("error" in answer for result in record.results for answer in result.answers)

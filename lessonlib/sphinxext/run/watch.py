@@ -76,26 +76,13 @@ class Watch:
             self._thread.paused = before
 
     def state(self) -> list[Any]:
-        """For a forked copy to hand back."""
-        return [self.learned, self.left, self.replaced, self.opened]
+        """For a forked copy to hand back, and for the build."""
+        return [dict(self.learned), dict(self.left), dict(self.replaced), self.opened]
 
     def take_back(self, state: list[Any]) -> None:
         learned, left, replaced, opened = state
         self.learned, self.opened = learned | self.learned, self.opened or opened
         self.left, self.replaced = left | self.left, replaced | self.replaced
-
-    def report(self) -> list[Any]:
-        """The facts that a later build must find, the inputs as they are left, and `opened`."""
-        with self.paused():
-            learned, written = dict(self.learned), list(self.replaced)
-            left = {fact: self._answer(fact) for fact in list(self.left)}
-            touched = {*written, *(str(Path(path).parent) for path in written)}
-            paths = {fact: fact.partition(":")[2] for fact in learned if touched and ":/" in fact}
-            own = (fact for fact, path in paths.items() if os.path.realpath(path) in touched)
-            inputs = learned | {fact: self._answer(fact) for fact in own}
-        # Free memory, for one, never holds still, and no other page is to blame for that.
-        inputs = {fact: old for fact, old in inputs.items() if not fact.startswith("machine:")}
-        return [left | learned, inputs, self.opened]
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, *_: object) -> None:
         """Python asks this first about each import. It finds nothing, and notes where to look."""
