@@ -40,6 +40,21 @@ def edited(cell, old, new):
     return code.replace(old, new)
 
 
+def asks_before_leaving(page):
+    return page.evaluate("!dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
+
+def test_old_results_that_do_not_fit_an_edit_are_no_error(reader):
+    cell = reader.cell("SEED = 0")
+    summary = reader.run(cell, edited(cell, '"bpe270"', '"char"'))
+    assert "error" not in summary and "has yet to run" in summary
+    assert "needs a slow cell above" in reader.output(reader.cell("bits = model"))
+    assert "less than 8 (out of date)" in reader.unknown()
+    reader.bar.get_by_role("button", name=re.compile("Run . slow cell")).click()
+    reader.summary()
+    assert reader.unknown() == [] and not reader.page.locator(".run-error").count()
+
+
 def test_cells_below_run_on_what_the_build_computed(reader):
     heavy = reader.cell("STEPS = 60")
     assert re.search(r"Run \(about \d+ seconds\)", heavy.inner_text())
@@ -61,7 +76,7 @@ def test_only_what_an_edit_reaches_is_out_of_date(reader):
 
     summary = reader.run(cell, edited(cell, "default_rng(0)", "default_rng(1)"))
     assert "A slow cell has yet to run with your changes." in summary
-    assert reader.unknown() == ["was 636", "was 23", "was 10"]
+    assert reader.unknown() == [f"{n} (out of date)" for n in (636, 23, 10)]
     assert not reader.page.locator(".run-training").count()
 
     reader.bar.get_by_role("button", name="Run 1 slow cell").click()
@@ -94,8 +109,10 @@ def test_a_trained_model_is_used_below_and_in_the_playground_and_downloaded(read
     written = playground.locator(".sample").inner_text().split("\n")[0]
     assert len(written) > len("the") and sample.startswith(written)
 
+    assert asks_before_leaving(page)
     with page.expect_download() as download:
         press(heavy, "Download model.npz")
+    assert not asks_before_leaving(page)
     download.value.save_as(path := tmp_path / "model.npz")
     options = ["--from", path, "--prompt", "the", "--temperature", "0", "--length", "12"]
     command = [sys.executable, "-m", "lessonlib", "sample", *options]
@@ -108,6 +125,7 @@ def test_a_trained_model_is_used_below_and_in_the_playground_and_downloaded(read
         page.set_viewport_size(DESKTOP)
     press(reader.bar, "Reset page")
     expect(playground).not_to_contain_text("the model of your own run")
+    expect(heavy.get_by_role("button", name="Download model.npz")).to_be_visible()
     press(reader.bar, "Undo the reset")
     reader.summary()
     assert reader.output(below).split("\n")[0] == sample
@@ -117,9 +135,13 @@ def test_a_trained_model_is_used_below_and_in_the_playground_and_downloaded(read
 def test_training_shows_progress_and_only_stop_ends_it(reader):
     heavy, below = reader.cell("STEPS = 60"), reader.cell("bits = model")
     reader.run(heavy, edited(heavy, "STEPS = 60", "STEPS = 70"))
+    estimate = heavy.get_by_role("button", name="Run (").inner_text()
     reader.start(heavy, edited(heavy, "STEPS = 60", "STEPS = 50_000"))
     expect(heavy).to_contain_text(re.compile(r"step [\d,]+ of 50,000, about"), timeout=PATIENCE)
     expect(heavy.locator(".run-training svg").first).to_be_visible()
+    expect(heavy.get_by_role("button", name="Run (")).not_to_have_text(estimate)
+    press(heavy, "Download model.npz")  # that of the run before
+    assert asks_before_leaving(reader.page)
     reader.start(below)
     expect(below).to_contain_text("A slow cell is running")
 

@@ -16,14 +16,18 @@ def test_an_unedited_run_agrees_and_marks_nothing(reader):
     assert reader.run(cell) == ALL_AGREE
     assert reader.output(cell) == "rate 2"
     assert reader.output(reader.cell("def halve")) == "1.0"
-    assert not reader.page.locator(".run-changed, .run-unknown, .run-stale").count()
+    assert not reader.page.locator(".run-changed, .run-unknown, .run-stale, .run-written").count()
 
 
 def test_values_follow_an_edit_everywhere_until_the_page_is_reset(reader):
     page, published = reader.page, reader.article()
     summary = reader.run(reader.cell("rate = 2"), RATE.replace("2", "6"))
-    assert summary.startswith("6 values and 2 outputs changed. The words around them")
-    assert reader.changed() == ["2.00", "less than 3", "12", "60.0%", "18", "3"]
+    assert summary.startswith("1 claim no longer holds. 5 values and 2 outputs changed.")
+    assert reader.changed() == ["2.00", "no longer true: now 2", "12", "60.0%", "18", "3"]
+    assert page.locator(".run-refuted").all_inner_texts() == ["less than 1"]
+    marked = page.locator(":is(h1, h2):has(+ .run-written)").all_text_contents()
+    assert marked == ["The rate¶", "Takeaways¶"]
+    expect(page.locator(".caption-text")).to_contain_text("Written for the published code: It ends")
     assert page.locator("mfrac .run-changed").bounding_box()["width"] > 0
     assert page.locator("mfrac").evaluate("fraction => fraction.children.length") == 2
     expect(page.locator(".run-stale-note + .explorer")).to_have_count(1)
@@ -37,7 +41,7 @@ def test_values_follow_an_edit_everywhere_until_the_page_is_reset(reader):
 
     press(reader.bar, "Reset page")
     assert reader.article() == published
-    assert "published" not in page.evaluate("JSON.stringify(localStorage)")
+    assert "rate" not in page.evaluate("JSON.stringify(localStorage)")
 
 
 def test_a_reset_can_be_undone_and_the_bar_closes_without_one(reader):
@@ -72,7 +76,7 @@ def test_an_error_names_the_cells_own_line_and_blanks_only_what_needs_the_cell(r
         "    return 1 / 0",
         "ZeroDivisionError: division by zero",
     ]
-    assert reader.unknown() == ["not computed"] * 5 + ["was 24", "not computed"]
+    assert reader.unknown() == ["not computed"] * 5 + ["24 (out of date)", "not computed"]
     assert "needs a cell above that ended in an error" in reader.output(reader.cell("def halve"))
 
 
@@ -251,11 +255,12 @@ def test_an_open_editor_is_accessible_and_fits(reader, scheme, size):
     reader.check(page.locator(".task"), "def double(x): return 0")
     reader.write(reader.cell("def halve"), "undefined('a long line of text " + "x" * 90 + "')")
     reader.run(reader.cell("rate = 2"), RATE.replace("2", "5  # five"))
+    page.locator(".run-work summary").click()
     press(reader.bar, "Show published values")
     try:
         assert axe_violations(page) == []
         assert not scrolls_sideways(page)
-        assert reader.bar.bounding_box()["height"] < size["height"] / 3
+        assert reader.bar.bounding_box()["height"] < size["height"] / 7
     finally:
         page.emulate_media(color_scheme="light")
         page.set_viewport_size(DESKTOP)

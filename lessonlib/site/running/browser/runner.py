@@ -24,7 +24,7 @@ from . import drawing, executing, training
 from .console import Console, explain, refuse_input, short_traceback
 from .ledger import Ledger, Needs
 from .outside import Outside
-from .wording import new_text
+from .wording import new_value
 
 Json = dict[str, Any]
 #: The reader's own results need not be downloaded, so they can be larger than the build's.
@@ -74,7 +74,11 @@ class Runner:
             affected = needs.affected or edit is not None
             return _NOTHING | {"status": "skipped", "affected": affected, "cause": needs.missing}
         if "heavy" not in cell.tags:
-            return self._run(step, source, needs)
+            outcome = self._run(step, source, needs)
+            if outcome["status"] == "failed" and needs.outdated is not None and edit is None:
+                # Results from before the reader's edit need not fit with those from after it.
+                return _NOTHING | {"status": "skipped", "affected": True, "cause": needs.outdated}
+            return outcome
         inputs = inputs_of(source, self._namespace)
         outcome = self._run(step, source, replace(needs, affected=True))
         if outcome["status"] == "done":
@@ -169,7 +173,7 @@ class Runner:
         values = []
         for (number, claim), verdict in zip(claims.items(), verdicts, strict=True):
             if verdict.status == "differs":
-                value = {"state": "changed", "text": new_text(claim, verdict)}
+                value = new_value(claim, verdict)
             elif verdict.status == "unknown":
                 value = standing.get(claim.expression) or {
                     "state": "failed",

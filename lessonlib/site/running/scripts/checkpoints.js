@@ -11,6 +11,8 @@ const MEMORY_LIMIT = 300e6;
 
 export class Checkpoints {
   #spare = new Uint8Array();
+  /** @type {ArrayBufferLike[]} Those of the checkpoints that the latest run dropped, to be filled again. */
+  #dropped = [];
 
   /** @param {{HEAPU8: Uint8Array, _sbrk(bytes: number): number}} emscripten */
   constructor(emscripten) {
@@ -25,7 +27,10 @@ export class Checkpoints {
   }
 
   copy() {
-    return this.emscripten.HEAPU8.slice(0, this.#used());
+    const [used, old] = [this.#used(), this.#dropped.shift()];
+    const memory = new Uint8Array(old && old.byteLength >= used ? old : new ArrayBuffer(Math.ceil(1.1 * used)), 0, used);
+    memory.set(this.emscripten.HEAPU8.subarray(0, used));
+    return memory;
   }
 
   /** @param {Uint8Array} memory */
@@ -69,6 +74,7 @@ export class Checkpoints {
    * @param {number} step
    */
   rewind(step) {
+    this.#dropped = this.kept.filter((checkpoint) => checkpoint.step > step).map(({ memory }) => memory.buffer);
     this.kept = this.kept.filter((checkpoint) => checkpoint.step <= step);
     const last = this.kept.at(-1);
     this.restore(last?.memory ?? this.fresh);

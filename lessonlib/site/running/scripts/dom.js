@@ -79,6 +79,26 @@ export function cellLink(text, step) {
 }
 
 /**
+ * How long a heavy cell may take: the build's estimate, in proportion to any `steps = N` that it sets.
+ * @param {{seconds?: number, published: string, source: string}} cell
+ */
+export function secondsFor({ seconds = 0, published, source }) {
+  /** @param {string} code */
+  const steps = (code) => Number(/^[^#\n]*\bsteps\s*=\s*([\d_]+)\s*(?:[,)#]|$)/im.exec(code)?.[1].replaceAll("_", ""));
+  return seconds * (steps(source) / steps(published) || 1);
+}
+
+/**
+ * @param {BlobPart} content
+ * @param {string} name
+ */
+export function download(content, name) {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  Object.assign(element("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/**
  * A length of time, as roughly as an estimate deserves.
  * @param {number} seconds
  */

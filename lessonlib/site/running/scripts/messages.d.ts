@@ -33,12 +33,13 @@ export interface Plan {
 export interface Value {
   claim: number;
   /**
+   * refuted: it is a bound or a comparison, and no longer holds.
    * built: it rests on a heavy cell, and no edit reaches it, so it was not evaluated.
    * outdated: it rests on a heavy cell that has yet to run with the reader's edits.
    * missing: it needs a cell that has not run.
    */
-  state: "agrees" | "changed" | "built" | "outdated" | "missing" | "failed";
-  /** The changed value at its written precision, or why it failed. */
+  state: "agrees" | "changed" | "refuted" | "built" | "outdated" | "missing" | "failed";
+  /** The new value, or why it failed. */
   text?: string;
   /** The step of the cell that it waits for. */
   cause?: number;

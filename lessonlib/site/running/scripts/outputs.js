@@ -2,7 +2,7 @@
 
 import { Figures } from "../../figures/scripts/figures.js";
 import { all, element, textBox } from "./dom.js";
-import { TrainingView } from "./training.js";
+import { Models, TrainingView } from "./training.js";
 
 /** @import { News, Outcome } from "./messages.js" */
 
@@ -16,6 +16,7 @@ const DRAWINGS = "svg.plot, img";
 export class Output {
   /** @type {TrainingView | undefined} */
   #training;
+  models = new Models();
 
   /** @param {HTMLElement} cell */
   constructor(cell) {
@@ -40,12 +41,11 @@ export class Output {
     for (const each of this.published) each.classList.add("run-replaced");
     const [place] = all(".cell_output", this.cell);
     if (place) place.prepend(this.box);
-    else this.cell.append(this.box);
+    else this.cell.insertBefore(this.box, this.cell.querySelector(".run-model"));
   }
 
-  /** @param {Outcome["models"]} [models] */
-  #endTraining(models) {
-    this.#training?.end(models);
+  #endTraining() {
+    this.#training?.end();
     this.#training = undefined;
   }
 
@@ -70,7 +70,8 @@ export class Output {
    * @returns {Shown}
    */
   finish({ status, affected, traceback, doubts, figures, agrees, models }) {
-    this.#endTraining(models);
+    this.#endTraining();
+    this.models.offer(this.cell, models);
     // The build's traceback is IPython's, and only its last line is like this one.
     const same = traceback
       ? this.publishedText.endsWith(traceback.split("\n").at(-1) ?? "")

@@ -1,8 +1,9 @@
 // The only script that loads unasked. It adds the buttons and shows what the reader has saved.
 
-import { all, button, cellsByStep, element, roughly, textBox } from "./dom.js";
+import { all, button, cellsByStep, element, roughly, secondsFor, textBox } from "./dom.js";
 import { showProgress } from "./progress.js";
-import { Store, sameCell } from "./store.js";
+import { Store } from "./store.js";
+import { strayCode, workPanel } from "./work.js";
 
 /**
  * A place where the reader can write: a cell or a task.
@@ -100,6 +101,8 @@ function put(place, source) {
   if (edited) place.listing.after(place.draft);
   else place.draft.remove();
   if (!("step" in place)) return;
+  const [run] = all("button", place.opener);
+  if (place.box.matches(".tag_heavy")) run.textContent = `Run (${roughly(secondsFor(place))})`;
   place.note.textContent = edited ? "Your edit, not yet run." : "";
   if (edited) place.listing.closest("details.hide")?.setAttribute("open", "");
 }
@@ -129,20 +132,6 @@ function findCells() {
 }
 
 /**
- * An edit of a cell that is no longer published is shown, and never guessed into another cell.
- * @param {import("./store.js").Edit} edit
- */
-function showStray(edit) {
-  const discard = button("Discard this edit", () => {
-    store.saveEdit(edit, edit.published);
-    stray.remove();
-  });
-  const why = "You edited a cell that has since been changed or removed. Here is your code to copy.";
-  const stray = element("div", "run-stray", element("p", "", why), textBox(edit.source), discard);
-  document.querySelector("article h1")?.after(stray);
-}
-
-/**
  * Takes code that has changed in the store, as it does when another tab saves some.
  * @param {Place} place
  * @param {string | null | undefined} stored
@@ -153,9 +142,10 @@ function take(place, stored) {
 }
 
 function takeSavedWork() {
-  const edits = store.edits();
-  for (const cell of page.cells) take(cell, edits.find((edit) => sameCell(edit, cell))?.source);
-  for (const task of page.tasks) take(task, store.task(task.label).source);
+  const items = store.items();
+  const sources = new Map(items.map(([name, value]) => [JSON.stringify(name), String(value)]));
+  for (const cell of page.cells) take(cell, sources.get(JSON.stringify(store.nameOf(cell))));
+  for (const task of page.tasks) take(task, store.task(task.label, items).source);
   showTasks();
 }
 
@@ -181,7 +171,13 @@ function findTasks() {
 /** @type {Page} */
 const page = { folder, name, edition, store, cells: findCells(), tasks: findTasks(), put, showTasks };
 takeSavedWork();
-for (const edit of store.edits()) if (!page.cells.some((cell) => sameCell(cell, edit))) showStray(edit);
+const strays = element("div", "", ...strayCode(page));
+const panel = workPanel(page, () => {
+  takeSavedWork();
+  strays.replaceChildren(...strayCode(page));
+});
+const header = document.querySelector(".lesson-header") ?? document.querySelector("article h1");
+if (page.cells.length || page.tasks.length || strays.hasChildNodes()) header?.after(panel, strays);
 // A tab that was frozen, or kept in the history, may have missed the storage event.
 for (const event of ["storage", "focus", "pageshow"]) addEventListener(event, takeSavedWork);
 

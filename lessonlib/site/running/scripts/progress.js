@@ -8,9 +8,10 @@ import { all, element } from "./dom.js";
  * @param {import("./store.js").Store} store
  */
 export function showProgress(lessons, root, store) {
+  const items = store.items();
   for (const old of all(".run-progress")) old.remove();
   for (const [address, labels] of Object.entries(lessons)) {
-    const passed = labels.filter((label) => store.task(label).passed).length;
+    const passed = labels.filter((label) => store.task(label, items).passed).length;
     if (!passed) continue;
     const { pathname } = new URL(address, root);
     const entry = all(".sidebar-tree a").find(

@@ -1,14 +1,15 @@
 // Shows the outcome of each step in the page, and sums them up.
 
-import { cellLink, cellsByStep, plural } from "./dom.js";
+import { all, cellLink, cellsByStep, plural } from "./dom.js";
 import { explorersByStep } from "./explorers.js";
 import { Output } from "./outputs.js";
+import { markProse } from "./prose.js";
 import { Values } from "./values.js";
 
 /**
  * @import { Outcome, Plan, Results, Value } from "./messages.js"
  *
- * @typedef {Value["state"] | "outputs" | "doubts" | "errors" | "waiting"} Kind
+ * @typedef {Value["state"] | "outputs" | "doubts" | "errors" | "waiting" | "reached"} Kind
  * @typedef {Partial<Record<Kind, number>>} Tally
  */
 
@@ -49,14 +50,20 @@ export class Report {
     const tally = (this.tallies[step] = output ? this.#showCell(step, output, outcome) : {});
     tally.errors = Number(outcome.status === "failed");
     tally.doubts = outcome.doubts.length;
+    tally.reached = Number(outcome.affected || outcome.status === "recalled");
     for (const { claim, state, text = "", cause = 0 } of outcome.values) {
-      if (state === "changed") this.values.showChanged(claim, text);
-      else if (state === "outdated") this.values.showOutdated(claim);
-      else if (state === "failed") this.values.showUnknown(claim, text);
-      else if (state === "missing") this.values.showUnknown(claim, `it needs ${this.#unfinished(cause).join("")}.`);
-      else this.values.showPublished(claim);
+      this.values.show(claim, state, state === "missing" ? this.#unfinished(cause).join("") : text);
       tally[state] = (tally[state] ?? 0) + 1;
     }
+  }
+
+  /** Once a run has ended: marks the words that rest on results which it changed. */
+  markProse() {
+    /** @param {Kind} kind */
+    const cells = (kind) => this.stepsWith(kind).flatMap((step) => this.outputs.get(step)?.cell ?? []);
+    const figures = all(".run-cell :is(.redrawn-away, .run-stale), .explorer.run-stale");
+    const changed = /** @type {Kind[]} */ (["outputs", "doubts", "errors", "waiting"]).flatMap(cells);
+    markProse([...this.values.marked(), ...figures, ...changed], cells("reached"));
   }
 
   /**
@@ -122,11 +129,11 @@ export class Report {
     let failed = 0;
     for (const [claim, { step }] of plan.claims.entries()) {
       if (step < this.tallies.length) continue;
-      if (step < departure) this.values.showPublished(claim);
-      else this.values.showUnknown(claim, why);
+      this.values.show(claim, step < departure ? "agrees" : "failed", why);
       failed += Number(step >= departure);
     }
     this.tallies.push({ failed });
+    this.markProse();
     return failed ? `${plural(failed, "value")} could not be computed.` : "";
   }
 
@@ -142,8 +149,8 @@ export class Report {
 
   /** @param {number} focus The step of the cell that the reader ran. */
   summary(focus) {
-    const [agrees, changed, built, outdated, outputs] = /** @type {Kind[]} */ ([
-      "agrees", "changed", "built", "outdated", "outputs",
+    const [agrees, changed, refuted, built, outdated, outputs] = /** @type {Kind[]} */ ([
+      "agrees", "changed", "refuted", "built", "outdated", "outputs",
     ]).map((kind) => this.#count(kind));
     const unknown = this.#count("failed") + this.#count("missing");
     /** @param {number} step */
@@ -155,11 +162,9 @@ export class Report {
     const sentences = [];
     if (error !== undefined) sentences.push(["There is an error in ", linkTo(error), "."]);
     if (doubt !== undefined) sentences.push(["A check in ", linkTo(doubt), " no longer holds."]);
+    if (refuted) sentences.push([`${plural(refuted, "claim")} no longer ${refuted === 1 ? "holds" : "hold"}.`]);
     if (changed || outputs) {
-      sentences.push(
-        [`${plural(changed, "value")} and ${plural(outputs, "output")} changed.`],
-        ["The words around them, and the exercises, were written for the published values."],
-      );
+      sentences.push([`${plural(changed, "value")} and ${plural(outputs, "output")} changed.`]);
     } else if (!unknown && !outdated && !sentences.length) {
       const which = built ? " computed here" : "";
       const subject = agrees === 1 ? `The 1 value${which} agrees` : `All ${agrees} values${which} agree`;
@@ -181,5 +186,6 @@ export class Report {
     this.values.reset();
     for (const output of this.outputs.values()) output.reset();
     for (const explorer of [...this.explorers.values()].flat()) explorer.show({ affected: false });
+    this.markProse();
   }
 }

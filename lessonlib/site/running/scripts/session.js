@@ -1,7 +1,7 @@
 // Loaded when the reader first asks for Python: the cells' editors, and one job at a time.
 
 import { Bar } from "./bar.js";
-import { button, plural, roughly } from "./dom.js";
+import { button, plural, roughly, secondsFor } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Python, Republished } from "./python.js";
 import { Report } from "./report.js";
@@ -48,6 +48,10 @@ export class Session {
       else this.bar.show("loading", share < 1 ? "Downloading Python…" : "Starting Python…");
       this.bar.advance(share < 1 ? share : null);
     });
+    addEventListener("beforeunload", (event) => {
+      const hasModel = [...this.report.outputs.values()].some(({ models }) => models.unsaved.size);
+      if (hasModel || this.#job?.isLong?.()) event.preventDefault();
+    });
   }
 
   /**
@@ -87,10 +91,9 @@ export class Session {
       editor.write(cell.published);
       if (cell.step in this.report.edits) this.#run(cell, []);
     };
-    const run = cell.seconds === undefined ? "Run" : `Run (${roughly(cell.seconds)})`;
     const editor = new Editor(cell, {
       name: `Code of cell ${this.page.cells.indexOf(cell) + 1}`,
-      buttons: [button(run, () => this.#run(cell), "run-main"), button("Reset cell", reset)],
+      buttons: [button("Run", () => this.#run(cell), "run-main"), button("Reset cell", reset)],
       onChange: () => {
         this.#save(cell);
         this.annotate(cell);
@@ -104,14 +107,12 @@ export class Session {
    * @param {Cell} cell
    */
   #save(cell) {
-    const { store } = this.page;
-    if (cell.source === cell.saved) return;
-    store.saveEdit(cell, cell.source);
-    if (!store.problem) cell.saved = cell.source;
+    if (cell.source !== cell.saved) this.page.store.saveEdit(cell, (cell.saved = cell.source));
   }
 
   /** @param {Cell} cell */
   annotate(cell) {
+    if (cell.editor && cell.seconds !== undefined) cell.editor.controls[0].textContent = `Run (${roughly(secondsFor(cell))})`;
     const shown = this.report.edits[cell.step] ?? cell.published;
     const state = cell.source !== shown ? "Edited, and not yet run." : "";
     const text = this.page.store.problem || state;
@@ -224,7 +225,7 @@ export class Session {
     for (const { note } of [...page.cells, ...page.tasks]) if (note.textContent === BUSY) note.textContent = "";
     bar.show(state, ...content);
     const waiting = this.#waiting();
-    const time = roughly(waiting.reduce((sum, { seconds = 0 }) => sum + seconds, 0));
+    const time = roughly(waiting.reduce((sum, cell) => sum + secondsFor(cell), 0));
     const slowCells = waiting.length ? `Run ${plural(waiting.length, "slow cell")} (${time})` : "";
     bar.offer({ slowCells, undo: this.#discarded !== undefined });
     const isPublished = !report.tallies.length && page.cells.every((cell) => cell.source === cell.published);

@@ -1,118 +1,169 @@
 // What the reader's browser keeps. docs/contributing/running.md describes the format.
+//
+// Each thing is an item of its own. Tabs have no lock on the storage, so one that wrote back more
+// than it had changed could undo what another had just saved.
 
-const VERSION = 2;
+const VERSION = 3;
 
 /**
  * A cell is known by its published code, and by its place among the cells with just that code.
  * @typedef {{published: string, copy: number, copies: number}} CellKey
- * @typedef {CellKey & {source: string}} Edit
  * @typedef {{source: string | null, passed: boolean, passing: string | null}} TaskState
- * @typedef {{version: number, edits: Record<string, Edit[]>, tasks: Record<string, TaskState>}} Saved
+ * @typedef {[kind: "edit" | "task" | "spare", owner: string, ...rest: any[]]} Name
+ * @typedef {[Name, string | true]} Item
  */
 
-/**
- * @param {CellKey} one
- * @param {CellKey} other
- */
-export function sameCell(one, other) {
-  return one.published === other.published && one.copy === other.copy && one.copies === other.copies;
-}
+/** The types of an item's name and value, one after the other. */
+const SHAPES = /^(edit string string number number string|task string string (string|boolean)|spare string string boolean)$/;
 
-/** @param {any} value */
-function isTable(value) {
-  return value?.constructor === Object;
-}
-
-/** @param {any} saved */
-function isReadable(saved) {
-  /** @param {any} edit */
-  const isEdit = (edit) => typeof edit?.published === "string" && typeof edit.source === "string";
-  /** @param {any} task */
-  const isTask = (task) => task?.source === null || typeof task?.source === "string";
-  return (
-    [1, VERSION].includes(saved?.version) &&
-    isTable(saved.edits) &&
-    isTable(saved.tasks) &&
-    Object.values(saved.edits).every((edits) => Array.isArray(edits) && edits.every(isEdit)) &&
-    Object.values(saved.tasks).every(isTask)
-  );
+/** @param {any} item */
+function isItem(item) {
+  if (!Array.isArray(item?.[0])) return false;
+  const [[kind, ...rest], value] = item;
+  const fits = kind !== "task" || (value === true ? ["passed"] : ["source", "passing"]).includes(rest[1]);
+  return fits && SHAPES.test([kind, ...[...rest, value].map((part) => typeof part)].join(" "));
 }
 
 /**
- * Version 1 did not note which code had passed.
- * @param {Saved} saved
+ * The items in a file of saved work, or in the one item of versions 1 and 2.
+ * @param {string} text
+ * @returns {Item[]} It throws if the text is damaged, or of a later version.
  */
-function upgraded(saved) {
-  for (const task of Object.values(saved.tasks)) task.passing ??= null;
-  return { ...saved, version: VERSION };
+export function itemsIn(text) {
+  const { version, items, edits, tasks } = JSON.parse(text);
+  if (version > VERSION) throw new RangeError();
+  const earlier = () => [
+    ...Object.entries(edits).flatMap(([page, its]) =>
+      its.map((/** @type {any} */ edit) => [["edit", page, edit.published, edit.copy, edit.copies], edit.source]),
+    ),
+    ...Object.entries(tasks).flatMap(([label, task]) =>
+      Object.entries(task).flatMap(([field, value]) => (value || value === "" ? [[["task", label, field], value]] : [])),
+    ),
+  ];
+  const found = version === VERSION ? items : [1, 2].includes(version) && earlier();
+  if (!found.every(isItem)) throw new TypeError();
+  return found;
 }
 
 export class Store {
-  /** Why the last change could not be kept, or nothing. */
-  problem = "";
+  /** @type {Map<string, string | null>} What the browser refused to keep. This tab still has it. */
+  #refused = new Map();
+  /** Whether the browser holds work that this version cannot read. It is left as it is. */
+  hasUnread = false;
 
   /**
    * @param {URL} root The site's address. Courses that share a host are kept apart by its path.
    * @param {string} page
    */
   constructor(root, page) {
-    this.key = `lessonlib:${root.pathname}`;
+    const whole = `lessonlib:${root.pathname}`;
+    this.prefix = `${whole} ${VERSION} `;
     this.page = page;
+    try {
+      const earlier = localStorage.getItem(whole);
+      if (earlier !== null) this.merge(itemsIn(earlier));
+      if (!this.#refused.size) localStorage.removeItem(whole);
+    } catch (error) {
+      this.hasUnread = !(error instanceof DOMException);
+    }
   }
 
-  /** @returns {Saved | null} Null if something is there that must not be overwritten. */
+  /** Why some work is not being kept, or nothing. */
+  get problem() {
+    return this.#refused.size ? "Your work is not being saved: this browser's storage is full or turned off. Save it to a file." : "";
+  }
+
+  /** @returns {Map<string, Item>} By each one's name, as JSON. */
   #read() {
+    /** @type {Map<string, Item>} */
+    const items = new Map();
+    let stored = {};
     try {
-      const text = localStorage.getItem(this.key);
-      if (text === null) return { version: VERSION, edits: {}, tasks: {} };
-      const saved = JSON.parse(text);
-      return isReadable(saved) ? upgraded(saved) : null;
+      stored = { ...localStorage };
     } catch {
-      return null;
+      // It is turned off, which the first change will report.
     }
+    for (const [key, text] of new Map([...Object.entries(stored), ...this.#refused])) {
+      if (!key.startsWith(this.prefix) || text === null) continue;
+      const name = key.slice(this.prefix.length);
+      try {
+        items.set(name, itemsIn(`{"version": ${VERSION}, "items": [[${name}, ${text}]]}`)[0]);
+      } catch {
+        this.hasUnread = true;
+      }
+    }
+    return items;
   }
 
   /**
-   * Reads afresh, so that work saved by another tab is kept.
-   * @param {(saved: Saved) => void} change
+   * @param {Name} name
+   * @param {string | boolean | null} value Null removes the item.
    */
-  #write(change) {
-    const saved = this.#read();
-    if (!saved) {
-      this.problem =
-        "Your work is not being saved: this browser's storage is turned off, or holds work " +
-        "that is damaged or from a later version of the course.";
-      return;
-    }
-    change(saved);
+  set(name, value) {
+    const [key, text] = [this.prefix + JSON.stringify(name), value === null ? null : JSON.stringify(value)];
     try {
-      localStorage.setItem(this.key, JSON.stringify(saved));
-      this.problem = "";
+      if (text === null) localStorage.removeItem(key);
+      else localStorage.setItem(key, text);
+      this.#refused.delete(key);
     } catch {
-      this.problem = "Your work is not being saved: this browser's storage is full.";
+      this.#refused.set(key, text);
     }
   }
 
-  edits() {
-    return this.#read()?.edits[this.page] ?? [];
+  items() {
+    return [...this.#read().values()];
+  }
+
+  /** All the work, as the text of a file. */
+  toFile() {
+    return `{"version": ${VERSION}, "items": [\n${this.items().map((item) => JSON.stringify(item)).join(",\n")}\n]}\n`;
+  }
+
+  /**
+   * Adds these items. Where there is other code already, the new code is kept as a spare.
+   * @param {Item[]} items
+   * @returns {number} How many spares that made.
+   */
+  merge(items) {
+    const known = this.#read();
+    const spares = new Set();
+    for (const [name, value] of items) {
+      const own = known.get(JSON.stringify(name));
+      if (!own) {
+        this.set(name, value);
+        known.set(JSON.stringify(name), [name, value]);
+      } else if (own[1] !== value) {
+        this.set(["spare", name[1], value], true);
+        spares.add(`${name[1]} ${value}`);
+      }
+    }
+    return spares.size;
+  }
+
+  /**
+   * @param {CellKey} cell
+   * @returns {Name}
+   */
+  nameOf({ published, copy, copies }) {
+    return ["edit", this.page, published, copy, copies];
   }
 
   /**
    * @param {CellKey} cell
    * @param {string} source The published code removes the edit.
    */
-  saveEdit({ published, copy, copies }, source) {
-    const edit = { published, copy, copies, source };
-    this.#write(({ edits }) => {
-      const kept = (edits[this.page] ?? []).filter((other) => !sameCell(other, edit));
-      edits[this.page] = source === published ? kept : [...kept, edit];
-      if (!edits[this.page].length) delete edits[this.page];
-    });
+  saveEdit(cell, source) {
+    this.set(this.nameOf(cell), source === cell.published ? null : source);
   }
 
-  /** @param {string} label */
-  task(label) {
-    return this.#read()?.tasks[label] ?? { source: null, passed: false, passing: null };
+  /**
+   * @param {string} label
+   * @param {Item[]} items
+   * @returns {TaskState}
+   */
+  task(label, items = this.items()) {
+    const own = items.filter(([[kind, owner]]) => kind === "task" && owner === label);
+    return { source: null, passed: false, passing: null, ...Object.fromEntries(own.map(([name, value]) => [name[2], value])) };
   }
 
   /**
@@ -120,8 +171,6 @@ export class Store {
    * @param {Partial<TaskState>} changes
    */
   saveTask(label, changes) {
-    this.#write(({ tasks }) => {
-      tasks[label] = { ...this.task(label), ...changes };
-    });
+    for (const [field, value] of Object.entries(changes)) this.set(["task", label, field], value);
   }
 }

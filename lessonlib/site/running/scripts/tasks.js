@@ -66,7 +66,7 @@ export function openTask(session, task) {
     onChange() {
       if (task.source !== task.saved) {
         store.saveTask(label, { source: task.source === task.published ? null : task.source });
-        if (!store.problem) task.saved = task.source;
+        task.saved = task.source;
       }
       result.replaceChildren();
       showStanding();

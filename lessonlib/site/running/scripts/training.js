@@ -1,7 +1,7 @@
 // Under a heavy cell that the reader runs: a clock, the loss curve, and then its models' files.
 
 import { lossCurve } from "../../figures/scripts/figures.js";
-import { button, element, roughly } from "./dom.js";
+import { button, download, element, roughly } from "./dom.js";
 
 export class TrainingView {
   #began = performance.now();
@@ -10,7 +10,7 @@ export class TrainingView {
   /** What is known of the run of training that is under way, if one is. */
   #detail = "";
 
-  /** @param {number} seconds How long the published code is expected to take. */
+  /** @param {number} seconds How long it is expected to take. */
   constructor(seconds) {
     this.seconds = seconds;
     this.progress = element("progress");
@@ -56,29 +56,38 @@ export class TrainingView {
     this.#tick();
   }
 
-  /** @param {Record<string, string>} models Each one's file in base 64, by its name. */
-  end(models = {}) {
+  end() {
     clearInterval(this.clock);
     this.progress.remove();
     const runs = this.#run?.number ?? 0;
     const which = runs > 1 ? ` The curve is that of the last of ${runs} runs of training.` : "";
     this.note.textContent = `It ran for ${this.#time()}.${which}`;
-    for (const [name, data] of Object.entries(models)) {
-      const download = button(`Download ${name}.npz`, () => save(`${name}.npz`, data));
-      const command = element("code", "", `lessonlib sample --from ${name}.npz`);
-      const note = element("span", "run-note", "The page keeps this model only until you leave it. To use the file: ", command);
-      this.box.append(element("div", "run-tools", download, note));
-    }
   }
 }
 
-/**
- * @param {string} name
- * @param {string} data
- */
-function save(name, data) {
-  const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
-  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-  Object.assign(element("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+/** The models that a cell has trained. Each stays until a later run gives another of its name. */
+export class Models {
+  /** @type {Map<string, HTMLElement>} */
+  #rows = new Map();
+  /** @type {Set<string>} Those that the reader has not downloaded. */
+  unsaved = new Set();
+
+  /**
+   * @param {HTMLElement} cell
+   * @param {Record<string, string>} models Each one's file in base 64, by its name.
+   */
+  offer(cell, models = {}) {
+    for (const [name, data] of Object.entries(models)) {
+      const save = button(`Download ${name}.npz`, () => {
+        download(Uint8Array.from(atob(data), (character) => character.charCodeAt(0)), `${name}.npz`);
+        this.unsaved.delete(name);
+      });
+      const command = element("code", "", `lessonlib sample --from ${name}.npz`);
+      const note = element("span", "run-note", "From your last finished run, and kept only until you leave this page. To use the file: ", command);
+      const row = element("div", "run-tools run-model", save, note);
+      this.#rows.get(name)?.remove();
+      this.#rows.set(name, cell.appendChild(row));
+      this.unsaved.add(name);
+    }
+  }
 }

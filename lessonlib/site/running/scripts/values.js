@@ -3,6 +3,20 @@
 import { all, element } from "./dom.js";
 
 const MATHML = "http://www.w3.org/1998/Math/MathML";
+const TAGS = /** @type {const} */ ({ "run-changed": "mark", "run-unknown": "mark", "run-refuted": "s", "run-was": "span", "": "span" });
+
+/** @typedef {[mark: keyof typeof TAGS, text: string]} Part */
+
+/** @type {Record<import("./messages.js").Value["state"], (old: string, text: string) => [tooltip: string, ...Part[]]>} */
+const WORDING = {
+  agrees: () => [""],
+  built: () => [""],
+  changed: (old, text) => [`Now ${text}; published as ${old}.`, ["run-changed", text], ["run-was", ` (published: ${old})`]],
+  refuted: (old, text) => [`No longer true: it is now ${text}.`, ["run-refuted", old], ["", " "], ["run-changed", `no longer true: now ${text}`]],
+  outdated: (old) => ["Out of date: it rests on a slow cell that has not run with your changes.", ["run-unknown", `${old} (out of date)`]],
+  failed: (old, why) => [`Not computed: ${why}`, ["run-unknown", "not computed"], ["run-was", ` (published: ${old})`]],
+  missing: (old, cell) => WORDING.failed(old, `it needs ${cell}.`),
+};
 
 /**
  * @param {string} tag
@@ -29,20 +43,15 @@ class Mention {
     this.text = published.textContent ?? "";
   }
 
-  /**
-   * @param {"run-changed" | "run-unknown"} mark
-   * @param {string} text
-   */
-  show(mark, text) {
+  /** @param {Part[]} parts */
+  show(parts) {
     this.reset();
-    const was = ` (published: ${this.text})`;
     if (this.inMath) {
-      const parts = [mathElement("mn", mark, text), mathElement("mtext", "run-was", `\u00a0${was}`)];
-      this.#stand = mathElement("mrow", "", ...parts);
+      this.#stand = mathElement("mrow", "", ...parts.map(([mark, text]) => mathElement("mtext", mark, text.replace(/^ /, "\u00a0"))));
       // Put in its place, not beside it: a fraction or a power counts its children.
       this.published.replaceWith(this.#stand);
     } else {
-      this.#stand = element("span", "", element("mark", mark, text), element("span", "run-was", was));
+      this.#stand = element("span", "", ...parts.map(([mark, text]) => element(TAGS[mark], mark, text)));
       this.published.replaceChildren(this.#stand);
     }
   }
@@ -74,11 +83,14 @@ export class Values {
 
   /**
    * @param {number} claim
-   * @param {(mention: Mention) => string} change Returns its line for the tooltip, if any.
+   * @param {keyof typeof WORDING} state
+   * @param {string} text The new value, or why there is none.
    */
-  #update(claim, change) {
+  show(claim, state, text = "") {
     for (const { mention, owner } of this.#places.get(claim) ?? []) {
-      const line = change(mention);
+      const [line, ...parts] = WORDING[state](mention.text, text);
+      if (line) mention.show(parts);
+      else mention.reset();
       const tooltip = this.#tooltips.get(owner);
       if (!tooltip) continue;
       if (line) tooltip.lines.set(claim, line);
@@ -89,45 +101,12 @@ export class Values {
     }
   }
 
-  /**
-   * @param {number} claim
-   * @param {string} text
-   */
-  showChanged(claim, text) {
-    this.#update(claim, (mention) => {
-      mention.show("run-changed", text);
-      return `Now ${text}; published as ${mention.text}.`;
-    });
-  }
-
-  /**
-   * @param {number} claim
-   * @param {string} why
-   */
-  showUnknown(claim, why) {
-    this.#update(claim, (mention) => {
-      mention.show("run-unknown", "not computed");
-      return `Not computed: ${why}`;
-    });
-  }
-
-  /** @param {number} claim */
-  showOutdated(claim) {
-    this.#update(claim, (mention) => {
-      mention.show("run-unknown", `was ${mention.text}`);
-      return "Out of date: it rests on a slow cell that has not run with your changes.";
-    });
-  }
-
-  /** @param {number} claim */
-  showPublished(claim) {
-    this.#update(claim, (mention) => {
-      mention.reset();
-      return "";
-    });
+  /** The places where a value is not the published one. */
+  marked() {
+    return [...this.#tooltips].flatMap(([owner, { lines }]) => (lines.size ? [owner] : []));
   }
 
   reset() {
-    for (const claim of this.#places.keys()) this.showPublished(claim);
+    for (const claim of this.#places.keys()) this.show(claim, "agrees");
   }
 }
