@@ -26,6 +26,13 @@ CELLS = {
     "plt.xlabel(m); plt.text(0, 0, m); plt.suptitle(m)",
     "out of view": "plt.plot([1, 2]); plt.plot([8, 9]); plt.ylim(3, 0)",
     "across the view": "plt.plot([-9, 9]); plt.axhline(1); plt.axis([0.4, 0.6, 3, 0])",
+    "half in view": "plt.plot([1, 2, 9]); plt.ylim(0, 3)",
+    "crosses": "plt.scatter([0, 1], [0, 1], c=[0, 1], marker='x', cmap='gray')",
+    "slanted": "plt.bar([0], [1], 0.001); plt.xlim(-1, 1);"
+    "plt.xticks([0], ['a long label'], rotation=45, ha='right')",
+    "labels": "plt.imshow([[1]], cmap='gray', vmin=0); plt.text(0, 0, 'on');"
+    "plt.text(0, -0.6, 'off'); plt.text(0, 0.7, 'boxed', bbox=dict(facecolor='wheat'))",
+    "remarks": "plt.imshow([[0, 1]], cmap='coolwarm'); plt.title('$x^2$'); plt.savefig('a.png')",
     "no such colour": "plt.plot([1, 2], color='reddish')",
 }
 SHOW = """records => {
@@ -38,7 +45,7 @@ BOXES = "all => all.map(each => each.getBoundingClientRect().toJSON())"
 
 @pytest.fixture(scope="module")
 def records():
-    return dict(zip(CELLS, record([(code, None) for code in CELLS.values()]), strict=True))
+    return dict(zip(CELLS, record([*CELLS.values()]), strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -112,6 +119,32 @@ def test_the_palette_and_black_follow_the_theme_and_other_colours_stay(page, rec
     }
 
 
+def test_crosses_take_their_colours_and_a_slanted_label_ends_at_its_tick(page, records):
+    page.evaluate(SHOW, records["crosses"])
+    crosses = page.locator(".redrawn [data-mark=dot] path")
+    strokes = crosses.evaluate_all("all => all.map(each => getComputedStyle(each).stroke)")
+    assert strokes == ["rgb(0, 0, 0)", "rgb(255, 255, 255)"]
+    page.evaluate(SHOW, records["slanted"])
+    [bar], [label, *_] = boxes(page, "[data-mark=rect] rect"), boxes(page, "[data-mark=tick] text")
+    assert label["right"] == pytest.approx(bar["left"], abs=2)
+
+
+def test_in_the_dark_a_label_stays_dark_on_a_ground_that_stays_light(page, records):
+    page.evaluate(SHOW, records["labels"])
+    page.emulate_media(color_scheme="dark")
+    labels = [page.get_by_text(word, exact=True) for word in ("on", "boxed", "off")]
+    fills = [label.evaluate("label => getComputedStyle(label).fill") for label in labels]
+    page.emulate_media(color_scheme="light")
+    assert fills == ["rgb(36, 41, 47)", "rgb(36, 41, 47)", "rgb(223, 226, 230)"]
+
+
+def test_a_small_difference_costs_a_note_and_not_the_figure(page, records):
+    page.evaluate(SHOW, records["remarks"])
+    assert page.locator(".redrawn image").count() == 1
+    note = page.locator(".run-note").inner_text()
+    assert all(words in note for words in ("'coolwarm' is drawn as 'RdBu_r'", "savefig()", "TeX"))
+
+
 def test_labels_stay_text(page, records):
     page.evaluate(SHOW, records["markup"])
     assert page.locator("article").text_content().count(MARKUP) == 7
@@ -124,7 +157,9 @@ def test_a_colour_that_the_browser_lacks_is_named_and_nothing_is_drawn(page, rec
     assert not page.locator("article svg").count()
 
 
-@pytest.mark.parametrize(("name", "notes"), [("out of view", 1), ("across the view", 0)])
+@pytest.mark.parametrize(
+    ("name", "notes"), [("out of view", 1), ("half in view", 1), ("across the view", 0)]
+)
 def test_a_note_tells_of_a_series_that_the_limits_hide(page, records, name, notes):
     page.evaluate(SHOW, records[name])
     assert page.get_by_text("outside the limits").count() == notes
@@ -155,9 +190,10 @@ def words_of(figure):
             yield from [axis["label"], *(axis["labels"] if axis["numbered"] else ())]
 
 
-def test_every_figure_of_the_course_is_drawn_with_all_its_words_inside_a_phone(page, site):
-    assert recorded_figures(site)
-    for place, figures in recorded_figures(site).items():
+@pytest.mark.slow
+def test_the_lessons_figures_are_drawn_with_all_their_words_inside_a_phone(page):
+    assert recorded_figures()
+    for place, figures in recorded_figures().items():
         page.evaluate(SHOW, figures)
         assert page.locator(".redrawn").count() == len(figures), place
         shown = page.locator(".redrawn text, .redrawn-legend span").all_text_contents()

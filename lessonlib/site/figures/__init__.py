@@ -2,8 +2,7 @@
 
 This file places the published figures. The rest draws them again in the browser: ``matplotlib/`` is
 the stand-in, which `shipping` puts at the top of the browser's archive, and ``scripts/`` turns its
-records, whose shape is in ``records.d.ts``, into Observable Plot's marks. `inputs` keeps what the
-tests need, in ``figure-inputs`` beside the doctrees.
+records, whose shape is in ``records.d.ts``, into Observable Plot's marks.
 
 The runner meets the stand-in only in ``running/browser/drawing.py``. To use matplotlib itself, ship
 its wheel in place of the folder, and have that module and ``scripts/figures.js`` pass pictures
@@ -21,7 +20,6 @@ from sphinx.transforms import SphinxTransform
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
 from lessonlib._palette import PALETTE
-from lessonlib.site.figures import inputs
 from lessonlib.sphinxext import fail
 
 _VARIABLES = {color: f"var(--fig-{name})" for name, color in PALETTE.items()}
@@ -110,4 +108,3 @@ def register(app: Sphinx) -> None:
     app.add_transform(CheckFigures)
     app.add_post_transform(InlineFigures)
     app.connect("write-started", _number_within_pages)
-    inputs.register(app)

@@ -18,7 +18,7 @@ def assert_agrees(cell, records):
     plt.close("all")
     try:
         with mpl.rc_context():
-            execute(*cell)
+            execute(cell)
             figures = [plt.figure(number) for number in plt.get_fignums()]
             assert len(figures) == len(records) > 0
             for figure, record in zip(figures, records, strict=True):

@@ -1,28 +1,22 @@
-"""Every figure of a built site, as the code and values that the build drew it from."""
+"""The figures of the lessons that run in a second or two, as the stand-in records them."""
 
-import base64
-import json
-import zlib
 from functools import cache
 
-from lessonlib.site.figures.inputs import FOLDER
+from myst_nb.core.read import read_myst_markdown_notebook
+
+from tests.building import ROOT
 from tests.site.figures.standing_in import record
 
+# `make test-all` draws the other lessons' figures in the page.
+QUICK = sorted(ROOT.glob("docs/lessons/0[012457]-*.md"))
 
-def figure_cells(site):
-    """By page and line, as in "lessons/01-counting:120"."""
-    folder, cells = site.parent / "doctrees" / FOLDER, {}
-    for path in sorted(folder.rglob("*.json")):
-        page = path.parent.relative_to(folder).as_posix()
-        if (site / f"{page}.html").exists():
-            kept = json.loads(path.read_text(encoding="utf-8"))
-            names = zlib.decompress(base64.b64decode(kept["names"]))
-            cells[f"{page}:{path.stem}"] = kept["code"], names
-    return cells
+
+def code_of(lesson):
+    cells = read_myst_markdown_notebook(lesson.read_text(encoding="utf-8")).cells
+    run = (c for c in cells if "raises-exception" not in c.metadata.get("tags", ()))
+    return "\n".join(cell.source for cell in run if cell.cell_type == "code")
 
 
 @cache
-def recorded_figures(site):
-    """What the stand-in makes of each of those cells."""
-    cells = figure_cells(site)
-    return dict(zip(cells, record([*cells.values()]), strict=True))
+def recorded_figures():
+    return dict(zip(QUICK, record([*map(code_of, QUICK)]), strict=True))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pickle
 import sys
 import tempfile
 import traceback
@@ -12,18 +11,18 @@ from tests.building import ROOT, run
 
 
 def record(cells):
-    """For each (code, pickled names or None), the records of its figures or else its traceback."""
+    """For each piece of code, the records of its figures or else its traceback."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "matplotlib").symlink_to(ROOT / "lessonlib/site/figures/matplotlib")
         file = Path(scratch, "cells")
-        file.write_bytes(pickle.dumps(cells))
+        file.write_text(json.dumps(cells), encoding="utf-8")
         path = {"PYTHONPATH": os.pathsep.join([scratch, str(ROOT)])}
         done = run(sys.executable, "-m", __spec__.name, file, cwd=scratch, env=path)
         assert done.status == 0, done.log
         return json.loads(file.read_text(encoding="utf-8"))
 
 
-def execute(code, names):
+def execute(code):
     """On whichever matplotlib this Python has."""
     import numpy as np
     from matplotlib import pyplot as plt
@@ -31,16 +30,16 @@ def execute(code, names):
     from lessonlib import plots
 
     plots.use_style()
-    exec(code, {"np": np, "plt": plt, "plots": plots} if names is None else pickle.loads(names))
+    exec(code, {"np": np, "plt": plt, "plots": plots})
 
 
 def main(file):
     from matplotlib.pyplot import take_figures
 
     results = []
-    for cell in pickle.loads(file.read_bytes()):
+    for cell in json.loads(file.read_bytes()):
         try:
-            execute(*cell)
+            execute(cell)
             results.append(take_figures())
         except Exception:
             results.append(traceback.format_exc())

@@ -1,14 +1,12 @@
 """The browser's stand-in for matplotlib, against matplotlib."""
 
 import copy
-import traceback
-from collections import Counter
 
 import numpy as np
 import pytest
 
 from tests.site.figures.comparing import assert_agrees
-from tests.site.figures.course import figure_cells, recorded_figures
+from tests.site.figures.course import QUICK, code_of, recorded_figures
 from tests.site.figures.standing_in import record
 
 pytestmark = pytest.mark.xdist_group("stand-in")
@@ -58,7 +56,8 @@ REFUSED = {
     "plt.plot([1], marker='h')": "marker='h'",
     "plt.plot([1]); plt.yscale('logit')": "the scale 'logit'",
     "plt.imshow(np.ones((2, 2, 3))); plt.colorbar()": "imshow() of red, green and blue",
-    "plt.imshow([[1]], cmap='jet')": "the colour map 'jet'",
+    "plt.plot(np.array(['2020-01', '2021-01'], 'M8[D]'), [1, 2])": "dates and times",
+    "import datetime; plt.bar([datetime.date(2020, 1, 1)], [1])": "dates and times",
     "from matplotlib.colors import LogNorm; plt.imshow([[1]], norm=LogNorm())": (
         "matplotlib.colors.LogNorm()"
     ),
@@ -104,12 +103,12 @@ RANDOM = [random_cell(np.random.default_rng(seed)) for seed in range(40)]
 @pytest.fixture(scope="module")
 def records():
     codes = [*DRAWN, *RANDOM, *REFUSED, *MISTAKES]
-    return dict(zip(codes, record([(code, None) for code in codes]), strict=True))
+    return dict(zip(codes, record(codes), strict=True))
 
 
 @pytest.mark.parametrize("code", DRAWN + RANDOM, ids=range(len(DRAWN + RANDOM)))
 def test_a_readers_figure_is_recorded_as_matplotlib_has_it(records, code):
-    assert_agrees((code, None), records[code])
+    assert_agrees(code, records[code])
 
 
 @pytest.mark.parametrize("code", REFUSED)
@@ -140,22 +139,10 @@ def test_the_comparison_notices_a_wrong_record(records, damage):
     [wrong] = copy.deepcopy(records[DRAWN[0]])
     damage(wrong["panels"][0])
     with pytest.raises(AssertionError):
-        assert_agrees((DRAWN[0], None), [wrong])
+        assert_agrees(DRAWN[0], [wrong])
 
 
-def test_every_figure_of_the_course_is_recorded_as_matplotlib_has_it(site):
-    cells, faults, compared = figure_cells(site), [], Counter()
-    for place, figures in recorded_figures(site).items():
-        compared[place.rpartition(":")[0]] += len(figures)
-        try:
-            assert_agrees(cells[place], figures)
-        except Exception:
-            faults.append(f"{place}\n{traceback.format_exc(limit=-2)}")
-    hint = "A figure's cell may read only values that have a pickle of at most 20 MB."
-    assert not faults, "\n".join([*faults, hint])
-    published = {
-        page.relative_to(site).with_suffix("").as_posix(): count
-        for page in site.rglob("*.html")
-        if (count := page.read_text(encoding="utf-8").count('<svg class="plot"'))
-    }
-    assert compared == published != {}, "a build keeps the figures' inputs only with cloudpickle"
+@pytest.mark.slow
+@pytest.mark.parametrize("lesson", QUICK, ids=lambda lesson: lesson.stem)
+def test_a_lessons_figures_are_recorded_as_matplotlib_has_them(lesson):
+    assert_agrees(code_of(lesson), recorded_figures()[lesson])

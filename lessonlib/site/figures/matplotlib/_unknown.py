@@ -7,6 +7,8 @@ MOST_FIGURES, MOST_TICKS, MOST_SHAPES = 20, 1_000, 20_000
 MOST_IN_LINES, MOST_IN_IMAGES = 50_000, 500_000
 #: What the running cell has asked for in vain, in order and once each.
 refused: dict[str, None] = {}
+#: How its figures differ from matplotlib's, where that need not cost the whole figure.
+remarks: dict[str, None] = {}
 
 
 def refuse(what: str) -> None:

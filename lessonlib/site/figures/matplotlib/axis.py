@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,16 @@ class Axis(Part):
         self._margin = rcParams[f"axes.{name}margin"]
         self.label = Text()
         self._look: Record = {"grid": bool(rcParams["axes.grid"]), "size": rcParams["font.size"]}
-        self._look |= {"rotation": 0, "marked": True, "numbered": True, "visible": True}
+        self._look |= {"rotation": 0, "ha": "center", "visible": True}
+        self._look |= {"marked": True, "numbered": True}
 
     def _numbers(self, values: Any) -> Floats:
         """Words are numbered in the order in which they first appear."""
         is_lazy = isinstance(values, Iterable) and not isinstance(values, str | np.ndarray)
         array = np.asanyarray(list(values) if is_lazy else values)
+        if array.dtype.kind in "mM" or (array.size and isinstance(array.flat[0], date | timedelta)):
+            refuse("dates and times")
+            return np.zeros(array.shape)
         if array.dtype.kind != "U":
             return floats(array)
         known = self._view.categories
@@ -153,8 +158,12 @@ class Axis(Part):
         elif texts and isinstance(ticks, np.ndarray) and len(texts) != len(ticks):
             raise ValueError(f"there are {len(ticks)} ticks, but {len(texts)} labels")
         self._view.labels = texts
+        return self._set_font(**font)
+
+    def _set_font(self, **font: Any) -> None:
         font = full_names(font)
-        return self.set_tick_params(rotation=font.get("rotation"), labelsize=font.get("size"))
+        self._look["ha"] = str(font.get("ha", self._look["ha"]))
+        self.set_tick_params(rotation=font.get("rotation"), labelsize=font.get("size"))
 
     def set_major_locator(self, locator: Locator) -> None:
         if not isinstance(locator, Unknown):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._unknown import module_getattr, refuse
+from ._unknown import module_getattr, remarks
 from .artist import Floats, Mark, Record, listed
 from .rcsetup import rcParams
 
@@ -43,8 +43,11 @@ class Mappable(Mark):
 
     def set_cmap(self, cmap: object) -> None:
         self._cmap = str(cmap).rpartition(".")[2]  # plt.cm.Blues is unknown, but has its name
-        if self._cmap.removesuffix("_r") not in _COLOR_MAPS:
-            refuse(f"the colour map {self._cmap!r:.40}")
+        if (name := self._cmap.removesuffix("_r")) not in _COLOR_MAPS:
+            other = "RdBu" if name in ("coolwarm", "bwr", "seismic") else "viridis"
+            other += "_r" * ((other == "RdBu") == (name == self._cmap))  # RdBu starts at red
+            remarks[f"The colour map {self._cmap!r:.40} is drawn as {other!r}."] = None
+            self._cmap = other
 
     def _shading(self) -> Record:
         self.set_cmap(self._cmap)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._unknown import Unknown, module_getattr, refuse, refuse_options
+from ._unknown import Unknown, module_getattr, refuse, refuse_options, remarks
 from .artist import Artist, Record, floats
 from .axes import Axes
 from .axis import Axis
@@ -147,6 +147,9 @@ class Figure(Artist):
         bar.set(label=label, ticks=ticks)
         self._colorbars.append(bar)
         return bar
+
+    def savefig(self, *_: object, **__: object) -> None:
+        remarks["savefig() writes no file in the page."] = None
 
     def tight_layout(self, **_: object) -> None:
         """The page lays a figure out."""

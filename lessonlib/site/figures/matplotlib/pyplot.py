@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ._unknown import (
     Unknown,
     refuse,
     refused,
+    remarks,
     too_many,
 )
 from .artist import Part, Record
@@ -36,7 +38,7 @@ _OF_THE_AXES = {
     for name in [*vars(Axes), "axis", "grid", "legend", "margins", "minorticks_off", "tick_params"]
     if not name.startswith("_")
 } | {name: f"set_{name}" for name in ("title", "xlabel", "ylabel", "xscale", "yscale")}
-_OF_THE_FIGURE = ("gca", "subplots_adjust", "suptitle", "tight_layout")
+_OF_THE_FIGURE = ("gca", "savefig", "subplots_adjust", "suptitle", "tight_layout")
 
 
 def __getattr__(name: str) -> Any:
@@ -110,7 +112,7 @@ def yticks(ticks: Any = None, labels: Any = None, **font: Any) -> None:
 def _ticks(axis: Any, ticks: Any, labels: Any, **font: Any) -> None:
     if ticks is not None:
         axis.set_ticks(ticks, labels, minor=font.get("minor", False))
-    axis.set_tick_params(rotation=font.get("rotation"), labelsize=font.get("fontsize"))
+    axis._set_font(**font)
 
 
 def colorbar(mappable: Any = None, **options: Any) -> Any:
@@ -152,12 +154,15 @@ def take_figures() -> list[Record]:
             _check_size([mark for each in figures for ax in each.axes for mark in ax._marks])
         if not refused:
             records = [each._record() | {"palette": PALETTE} for each in figures]
-            records = json.loads(json.dumps(records, allow_nan=False))
+            text = json.dumps(records, allow_nan=False)
+            if re.search(r'(?<!\\)\$[^"$]+(?<!\\)\$', text):
+                remarks["TeX between dollar signs is not drawn, but shown as typed."] = None
+            records = [each | {"remarks": list(remarks)} for each in json.loads(text)]
     except Exception as error:  # a reader's formatter runs here, and a property may hold anything
         refuse(f"a figure that raised {type(error).__name__}: {error}"[:200])
     if refused:
         records = [{"refused": list(refused)}]
-    for each in (_open, _to_show, refused):
+    for each in (_open, _to_show, refused, remarks):
         each.clear()
     return records
 

@@ -20,7 +20,7 @@ function attempt(record) {
 }
 
 /**
- * Limits that were chosen for the published data may hide all of a reader's series.
+ * Limits that were chosen for the published data may hide some of a reader's.
  * @param {import("./records.js").Panel} panel
  */
 function hidesASeries(panel) {
@@ -28,7 +28,10 @@ function hidesASeries(panel) {
   function isBeyond(mark, axis) {
     const [low, high] = panel[axis].limits.toSorted((a, b) => a - b);
     const values = mark.across === axis ? [] : mark[axis].filter((value) => value !== null);
-    return values.length > 0 && (values.every((value) => value < low) || values.every((value) => value > high));
+    const slack = (high - low) / 100;
+    const sides = new Set(values.map((value) => (value < low - slack ? -1 : Number(value > high + slack))));
+    // A line with a point on each side and none within is a guide, drawn across the frame.
+    return sides.has(0) ? sides.size > 1 : sides.size === 1;
   }
   const series = panel.marks.filter(({ kind, style }) => ["line", "points"].includes(kind) && style.transform !== "axes");
   return series.some((mark) => isBeyond(mark, "x") || isBeyond(mark, "y"));
@@ -65,6 +68,8 @@ export class Figures {
     if (records.some((record) => "panels" in record && record.panels.some(hidesASeries))) {
       mine.append(element("p", "run-note run-stale-note", "Some of the data lie outside the limits that the code gives the axes."));
     }
+    const remarks = new Set(records.flatMap((record) => ("remarks" in record ? record.remarks : [])));
+    if (remarks.size) mine.append(element("p", "run-note run-stale-note", [...remarks].join(" ")));
     if (!isPublished) return this.#place(mine);
 
     const note = element("span", "run-note");

@@ -23,7 +23,7 @@ const KEY = { width: 26, height: 11 };
  */
 export const PLAIN_AXIS = {
   ...{ label: "", scale: { name: "linear", base: 10, linthresh: 1 }, limits: [0, 1], ticks: [], labels: [] },
-  ...{ size: FONT_SIZE, rotation: 0, grid: false, marked: true, numbered: true, visible: true },
+  ...{ size: FONT_SIZE, rotation: 0, ha: "center", grid: false, marked: true, numbered: true, visible: true },
 };
 const BLANK = { x: PLAIN_AXIS, y: PLAIN_AXIS, marks: [] };
 

@@ -58,7 +58,7 @@ export function lossCurve({ xlabel = "step", ylabel = "loss (nats)" } = {}) {
     const plain = { titles: { left: "", center: "", right: "" }, aspect: null, bare: false, framed: true, legend: null };
     element.replaceChildren(
       drawFigure({
-        ...{ title: "", xlabel: "", ylabel: "", widths: [380], heights: [150], colorbars: [], palette: {} },
+        ...{ title: "", xlabel: "", ylabel: "", widths: [380], heights: [150], colorbars: [], palette: {}, remarks: [] },
         panels: [{ place: [0, 0], ...axes, ...plain, marks }],
         legend: entries.length ? { title: "", entries } : null,
       }),

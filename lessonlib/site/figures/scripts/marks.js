@@ -13,7 +13,7 @@ import { Refusal, colorMap } from "./paints.js";
  * @property {import("./paints.js").Paints} paints
  * @property {Required<Plot.Scale>} x
  * @property {Required<Plot.Scale>} y
- * @property {boolean} shaded Whether it holds an image.
+ * @property {Mark[]} images
  */
 
 /** @type {Record<string, number[]>} In line widths, as in matplotlib. */
@@ -119,6 +119,18 @@ export function isInView({ about, style }, { x, y }) {
   });
 }
 
+/**
+ * @param {Marks["text"]} mark
+ * @param {Canvas} canvas
+ */
+function isOnAnImage(mark, canvas) {
+  const { left, right, top, bottom } = textBox(mark, canvas);
+  const middle = { x: canvas.x.invert((left + right) / 2), y: canvas.y.invert((top + bottom) / 2) };
+  /** @param {Mark} image @param {"x" | "y"} axis */
+  const spans = (image, axis) => (Number(image[axis][0]) - middle[axis]) * (Number(image[axis].at(-1)) - middle[axis]) <= 0;
+  return canvas.images.some((image) => spans(image, "x") && spans(image, "y"));
+}
+
 /** @type {{[Kind in keyof Marks]: (marks: Marks[Kind][], canvas: Canvas) => Plot.Markish}} */
 const KINDS = {
   line: (lines, canvas) =>
@@ -126,7 +138,7 @@ const KINDS = {
       const { style } = line;
       const place = { x: along(line, "x", canvas), y: along(line, "y", canvas), ...common(style) };
       const [stroke, edge, face] = [style.color, style.markeredgecolor, style.markerfacecolor].map((color) =>
-        canvas.paints.color(color ?? style.color, canvas.shaded),
+        canvas.paints.color(color ?? style.color, canvas.images.length > 0),
       );
       const curve = CURVES[style.drawstyle];
       const colors = { fill: style.fillstyle === "none" ? "none" : face, stroke: edge };
@@ -155,8 +167,8 @@ const KINDS = {
       const fills = shading ? values.map(colorMap(shading)) : colors.map((color) => canvas.paints.color(color));
       const fill = fills.length === 1 ? (fills[0] ?? "none") : unscaled(fills);
       // One end of a colour map is lost against the page in either theme, unless it has an outline.
-      const outline = shading ? "var(--fig-muted)" : fill;
-      const stroke = style.edgecolor ? canvas.paints.color(style.edgecolor) : outline;
+      const outline = style.edgecolor ? canvas.paints.color(style.edgecolor) : shading ? "var(--fig-muted)" : fill;
+      const stroke = ["x", "+"].includes(style.marker) ? fill : outline; // these have no face to fill
       const look = symbols(style.marker || "o", points.sizes.map((area) => Math.sqrt(area ?? 0)), { fill, stroke });
       return Plot.dot(points.x, { x: along(points, "x", canvas), y: along(points, "y", canvas), ...common(style), ...look });
     }),
@@ -190,12 +202,19 @@ const KINDS = {
     const at = (axis, place) => boxes.map((each) => canvas[axis].invert(place(each)));
     const anchor = rotation ? "center" : ha;
     const share = anchor === "center" ? 0.5 : Number(anchor === "right");
+    // On a colour map or a box that ignores the theme, a text must ignore it too.
+    const isBoxed = box && box.facecolor !== "none" && !canvas.paints.color(box.facecolor).startsWith("var");
+    const fills = texts.map((each) => (isBoxed || isOnAnImage(each, canvas) ? color : canvas.paints.color(color)));
+    // Any other fixed colour was chosen for a white page, so it is given a rim of white.
+    const needsRim = !box && !canvas.paints.color(color).startsWith("var");
     const words = Plot.text(texts, {
       x: at("x", ({ left, right }) => left + share * (right - left)),
       y: at("y", ({ top, bottom }) => (top + bottom) / 2),
       text: "text",
       textAnchor: ANCHORS[anchor],
-      fill: canvas.paints.color(color, canvas.shaded),
+      fill: unscaled(fills),
+      stroke: unscaled(texts.map((each) => (needsRim && !isOnAnImage(each, canvas) ? "#ffffff" : "none"))),
+      strokeWidth: 3,
       fontFamily: family === "monospace" ? family : undefined,
       fontSize: size,
       fontStyle,

@@ -33,7 +33,7 @@ function scaleOf({ scale, limits }, range) {
 function canvasOf(panel, { width, height }, paints) {
   const x = /** @type {any} */ (Plot.scale({ x: scaleOf(panel.x, [0, width]) }));
   const y = /** @type {any} */ (Plot.scale({ y: scaleOf(panel.y, [height, 0]) }));
-  return { x, y, paints, shaded: panel.marks.some(({ kind }) => kind === "image" || kind === "mesh") };
+  return { x, y, paints, images: panel.marks.filter(({ kind }) => kind === "image" || kind === "mesh") };
 }
 
 /**
@@ -46,6 +46,15 @@ export function reach(axis, outwards) {
   const ticks = TICK + GAP + Math.max(0, ...sizes);
   const whole = ticks + (axis.label ? GAP + measure(axis.label).height : 0);
   return axis.visible ? { ticks, whole } : { ticks: 0, whole: 0 };
+}
+
+/**
+ * How far the middle of a label on the x axis stands to the right of its tick.
+ * @param {Axis} axis
+ * @param {string} label
+ */
+function shift({ ha, size, rotation }, label) {
+  return (({ left: 1, right: -1 }[ha] ?? 0) * measure(label, size, rotation).width) / 2;
 }
 
 /**
@@ -71,7 +80,7 @@ export function overhangs(panel, frame, paints) {
   const centred = (middle, width) => boxes.push({ left: middle - width / 2, right: middle + width / 2, top: 0, bottom: 0 });
   for (const text of [panel.titles.center, panel.x.label]) centred(frame.width / 2, measure(text).width);
   const { ticks, labels, size, rotation } = panel.x;
-  ticks.forEach((tick, at) => panel.bare || centred(canvas.x.apply(tick), measure(labels[at], size, rotation).width));
+  ticks.forEach((tick, at) => panel.bare || centred(canvas.x.apply(tick) + shift(panel.x, labels[at]), measure(labels[at], size, rotation).width));
   const beyond = (measure(panel.y.label).width - frame.height) / 2;
   boxes.push({ left: 0, right: 0, top: -beyond, bottom: frame.height + beyond });
   return boxes.map(({ left, right, top, bottom }) => ({
@@ -105,7 +114,7 @@ export function axisMarks(axis, anchor) {
   const out = (distance) => ({ frameAnchor: anchor, textAnchor: ANCHORS.center, [isX ? "dy" : "dx"]: sign * distance });
   const labels = axis.labels.map((label, at) => {
     const middle = TICK + GAP + measure(label, axis.size, axis.rotation)[outwards] / 2;
-    const look = { fontSize: axis.size, rotate: -axis.rotation, ariaDescription: "tick" };
+    const look = { fontSize: axis.size, rotate: -axis.rotation, ariaDescription: "tick", ...(isX ? { dx: shift(axis, label) } : {}) };
     return axis.numbered ? caption(label, { [isX ? "x" : "y"]: [axis.ticks[at]], ...out(middle), ...look }) : null;
   });
   const middle = reach(axis, outwards).whole - measure(axis.label).height / 2;

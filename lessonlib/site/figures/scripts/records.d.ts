@@ -10,6 +10,8 @@ export interface Axis {
   labels: string[];
   size: number;
   rotation: number;
+  /** Which side of each label stands at its tick, on the x axis. */
+  ha: string;
   grid: boolean;
   /** Whether it has tick marks, and whether it has their labels. */
   marked: boolean;
@@ -82,6 +84,8 @@ export interface Figure {
   colorbars: Colorbar[];
   /** The colours that follow the theme, by name. */
   palette: Record<string, string>;
+  /** How the cell's figures differ from matplotlib's. */
+  remarks: string[];
 }
 
 /** A cell gives its figures, or one list of the calls that cannot be drawn. */
