@@ -19,7 +19,8 @@
     ...Object.entries({ byte: 1, kilobyte: 1e3, megabyte: 1e6, gigabyte: 1e9 }),
   ]);
   const UNITS = ["bit", "nat", "cycle", "db", "decibel", ...BYTES.keys()];
-  const FILLERS = wordsOf("a the is of per times x token word symbol character char gram");
+  const FILLERS = wordsOf(`a the is of per times x token word symbol character char gram all only just
+    exactly it them`);
   // An exercise may use these, but beside a number they make it another number, or a bound.
   const QUALIFIERS = wordsOf(`or not no than least most over under above below up beyond half twice
     double squared root log ln exp pi hundred dozen third quarter tenth one two three four five six

@@ -59,14 +59,17 @@ window.readNumber = (() => {
     left.flatMap((a) => right.map((b) => ({ value: of(a.value, b.value), step: 0 })));
 
   /**
-   * @param {string} text A decimal, a square root, or one times the other: 2√2.
+   * @param {string} text A decimal, or a square root or a power, alone or times a decimal: 2√2, 2^20.
    * @returns {Reading[]}
    */
   function factors(text) {
     const bare = text.trim().replace(/^\((.*)\)$/, "$1");
     const [found, times, under = ""] = /^(.*?) ?[×*·]? ?√ ?(.*)$/.exec(bare) ?? [];
-    if (!found) return decimals(bare);
-    return combined(decimals(times || "1"), factors(under), (a, b) => a * Math.sqrt(b));
+    if (found) return combined(decimals(times || "1"), factors(under), (a, b) => a * Math.sqrt(b));
+    const [, scale = "1", base = "", power] =
+      /^(?:([\d.,]+) ?[×x*·] ?)?([\d.,]+) ?(?:\^|\*\*) ?\(?([-+]?[\d.]+)\)?$/.exec(bare) ?? [];
+    if (decimals(bare).length) return decimals(bare);
+    return combined(decimals(scale), decimals(base), (a, b) => a * b ** Number(power));
   }
 
   /**
