@@ -29,6 +29,10 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: conf/requirements.txt
+      # Ubuntu's own Firefox is a snap, which cannot read the tests' temporary folders.
+      - uses: browser-actions/setup-firefox@v1
+        with:
+          firefox-version: latest-esr
       - name: Show each mismatch on its line
         run: echo "::add-matcher::.github/stated-matcher.json"
       - name: Install what is missing, then run make test and make test-all

@@ -23,6 +23,7 @@ _COMMANDS = {
     "sample": "generate text from a model",
     "chat": "talk with a published model",
     "tune": "teach a published model your text or conversations",
+    "project": "check and score an entry for the course's final project",
     "site": "build and check the course",
 }
 

@@ -176,8 +176,7 @@ def digest_of(files: dict[str, Path]) -> str:
 def require_extra(package: str, purpose: str) -> None:
     if not find_spec(package):
         raise ModuleNotFoundError(
-            f"{purpose} needs {package}, which is in the hub extra: pip install 'lessonlib[hub]'",
-            name=package,
+            f"{purpose} needs {package}; install it with: pip install {package}", name=package
         )
 
 

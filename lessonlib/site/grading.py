@@ -25,9 +25,12 @@ c = get_config()
 # nbgrader gives full marks to a test cell that did not run, so no tag may skip one.
 c.Execute.skip_cells_with_tag = {unguessable!r}
 # A lessonlib folder that was handed in would take the place of the one that does the checking.
-c.CourseDirectory.include = ["*.ipynb"]
-# A test cell that was deleted is put back, and marked like any other.
-c.OverwriteCells.add_missing_cells = True
+c.CourseDirectory.ignore.append("lessonlib")
+c.Execute.extra_arguments = ["--InteractiveShellApp.ignore_cwd=True", "--HistoryManager.enabled=0"]
+# These find a student's answers in any cell and file, and say where a person should look.
+c.Autograde.pre_convert_hook = "lessonlib.site.marking.expect_any_name"
+c.Autograde.exporter_class = "lessonlib.site.marking.Reader"
+c.ExportApp.plugin_class = "lessonlib.site.marking.Marks"
 """
 _OPENING = f"""\
 # Tasks: {{title}}
@@ -119,7 +122,7 @@ def export(folder: Path, pages: list[Path]) -> None:
     settings = _SETTINGS.format(unguessable=secrets.token_hex(8))
     if not config.exists():
         files[config] = settings
-    elif "skip_cells_with_tag" not in config.read_text(encoding="utf-8"):
+    elif not all(word in config.read_text("utf-8") for word in ("skip_cells", "site.marking")):
         raise ValueError(f"marks would not be safe until {config} has these lines:\n\n{settings}")
     for name, notebook in notebooks.items():
         path = folder / "source" / name / f"{name}.ipynb"

@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import json
 import os
 import re
 
@@ -97,12 +98,61 @@ for each in {checks!r}:
 {name} = lambda *arguments: known[repr(arguments)]"""
 
 
+def hand_in(source, handed_out, site):
+    """For each student: the files, the share of the tasks that is right, and words of any note."""
+    new, name = nbformat.v4.new_code_cell, f"{PAGE.stem}.ipynb"
+    solutions = [cell.source for cell in cells(source, "solution")]
+
+    def solved(count=None):
+        notebook = nbformat.reads(handed_out, 4)
+        for cell, solution in zip(cells(notebook, "solution"), solutions[:count], strict=False):
+            cell.source = solution
+        return notebook
+
+    table = solved()
+    for cell, tests in zip(cells(table, "solution"), cells(table, "grade"), strict=True):
+        cell.source = table_of_answers(tests.source)
+        exec(f"{cell.source}\n{tests.source}", {})  # it does pass all that the student can see
+
+    edited = solved(0)
+    skipped, *emptied = cells(edited, "grade")
+    skipped.metadata.tags = ["skip-execution"]
+    for cell in emptied:
+        cell.source, cell.metadata.nbgrader.points = "pass", 100
+    lenient = {"lessonlib/__init__.py": "", "lessonlib/tasks.py": "def require(*_): pass"}
+
+    # The first task's cell is copied, and the copy left blank. The second's is deleted, and its
+    # answer written at the top, with no import.
+    moved = solved(1)
+    first, second = cells(moved, "solution")
+    moved.cells.insert(moved.cells.index(first) + 1, cells(solved(0), "solution")[0] | {"id": "c"})
+    moved.cells.remove(second)
+    moved.cells.insert(0, new(solutions[1].replace("import numpy as np", "")))
+
+    from_site = nbformat.read(site / f"downloads/{PAGE.stem}-student.ipynb", 4)
+    tasks = [cell for cell in from_site.cells if cell.source.startswith("%%task")]
+    for cell, solution in zip(tasks, solutions, strict=True):
+        cell.source = cell.source.partition("\n")[0] + "\n" + solution
+
+    elsewhere = solved()
+    cells(elsewhere, "solution")[0].source = "import not_installed_here\n" + solutions[0]
+    elsewhere.cells.append(nbformat.v4.new_markdown_cell(solutions[0]))
+    return {
+        "partly": ({name: solved(1)}, 0.5, ""),
+        "table": ({name: table}, 0, ""),
+        "edited": ({name: edited, **lenient}, 0, ""),
+        "moved": ({"Copy of my work (1).ipynb": moved, name: solved(0)}, 1, ""),
+        "site": ({f"{PAGE.stem}-student.ipynb": from_site}, 1, ""),
+        "elsewhere": ({name: elsewhere}, 0.5, "text cell; a cell raised ModuleNotFoundError"),
+        "script": ({"answers.py": solutions[0]}, 0, "no notebook of it has been marked"),
+    }
+
+
 @pytest.mark.slow
-def test_nbgrader_marks_four_submissions(tmp_path):
+def test_nbgrader_gives_right_work_its_points_or_a_note(site, tmp_path):
     if "PEERS_PYTHON" not in os.environ:
         pytest.skip("PEERS_PYTHON must name a Python with nbgrader; make test-all sets it")
     folder, name = tmp_path / "class", PAGE.stem
-    file = f"{name}/{name}.ipynb"
 
     def nbgrader(*arguments):
         python = ROOT / os.environ["PEERS_PYTHON"]
@@ -113,37 +163,20 @@ def test_nbgrader_marks_four_submissions(tmp_path):
 
     assert main([str(folder), str(PAGE)]) == 0
     nbgrader("generate_assignment", name)
-    source = nbformat.read(folder / "source" / file, 4)
-    handed_out = (folder / "release" / file).read_text(encoding="utf-8")
+    source = nbformat.read(folder / f"source/{name}/{name}.ipynb", 4)
+    handed_out = (folder / f"release/{name}/{name}.ipynb").read_text(encoding="utf-8")
     assert "HIDDEN" not in handed_out and "SOLUTION" not in handed_out
-    work = {who: nbformat.reads(handed_out, 4) for who in ("right", "partly", "table", "edited")}
 
-    solutions = [cell.source for cell in cells(source, "solution")]
-    for cell, solution in zip(cells(work["right"], "solution"), solutions, strict=True):
-        cell.source = solution
-    cells(work["partly"], "solution")[0].source = solutions[0]
-    for cell, tests in zip(
-        *(cells(work["table"], role) for role in ("solution", "grade")), strict=True
-    ):
-        cell.source = table_of_answers(tests.source)
-        exec(f"{cell.source}\n{tests.source}", {})  # it does pass all that the student can see
-    skipped, *emptied = cells(work["edited"], "grade")
-    skipped.metadata.tags = ["skip-execution"]
-    for cell in emptied:
-        cell.source, cell.metadata.nbgrader.points = "pass", 100
-
-    for who, notebook in work.items():
-        (folder / "submitted" / who / name).mkdir(parents=True)
-        nbformat.write(notebook, folder / "submitted" / who / file)
-    lenient = folder / "submitted/edited" / name / "lessonlib"
-    lenient.mkdir()
-    (lenient / "__init__.py").touch()
-    (lenient / "tasks.py").write_text("def require(*_): pass")
+    work = hand_in(source, handed_out, site)
+    for who, (files, *_) in work.items():
+        for file, content in files.items():
+            (path := folder / "submitted" / who / name / file).parent.mkdir(0o777, True, True)
+            path.write_text(content if isinstance(content, str) else json.dumps(content))
     nbgrader("autograde", name)
     nbgrader("export", "--to", "marks.csv")
 
     with (folder / "marks.csv").open() as marks:
-        scores = {row["student_id"]: float(row["score"]) for row in csv.DictReader(marks)}
-    points = [cell.metadata.nbgrader.points for cell in cells(source, "grade")]
-    assert 0 < points[0] < sum(points)
-    assert scores == {"right": sum(points), "partly": points[0], "table": 0, "edited": 0}
+        rows = {row["student_id"]: row for row in csv.DictReader(marks)}
+    for who, (_, share, note) in work.items():
+        assert float(rows[who]["score"]) == share * float(rows[who]["max_score"]), rows[who]
+        assert note in rows[who]["note"] and bool(note) == bool(rows[who]["note"]), rows[who]

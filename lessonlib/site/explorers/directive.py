@@ -54,6 +54,8 @@ class Explorer(SphinxDirective):
         drawing = Drawing(html=html, explorer=self.name, classes=["stated-generated"])
         drawing += nodes.paragraph(text=words)
         figure = tag("figure", f"explorer {self.name}", drawing)
+        if stem.endswith("-1"):  # the notebooks link to it
+            figure["ids"].append(self.name)
         # With this, Edit and run can tell whether an edit reaches it, and record it again.
         figure["html"]["data-recording"] = json.dumps(
             [_TEMPLATES[self.name].parent.name, self.options]

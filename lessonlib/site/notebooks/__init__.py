@@ -112,7 +112,10 @@ class LessonReader:
         elif name in self._site.generated:
             yield from self.read(self._site.generated[name])
         elif name.endswith(_INTERACTIVE):
-            yield _paragraph("*The course's site has an interactive figure here.*")
+            page = self._site.pages.get(self._docname, "")
+            address = self._site.addresses.get(self._docname, f"../{page}")
+            where = f"[on the course's site, at `{page}`]({address}#{name})"
+            yield _paragraph(f"*The interactive figure that belongs here is {where}.*")
             yield from self.read(body)
         elif name not in _SILENT:
             yield _heading(title) if title else _paragraph("")

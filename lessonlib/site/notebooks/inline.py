@@ -25,7 +25,8 @@ class Site:
     numbers: dict[str, int] = field(default_factory=dict)
     #: What a reference says, by the label or the page's name.
     titles: dict[str, str] = field(default_factory=dict)
-    #: Each page's address, if the site has one.
+    #: Each page's path within the site, and its address if the site has one.
+    pages: dict[str, str] = field(default_factory=dict)
     addresses: dict[str, str] = field(default_factory=dict)
     #: The Markdown that a directive stands for, by its name.
     generated: dict[str, str] = field(default_factory=dict)

@@ -103,7 +103,7 @@ def test_without_the_hub_a_cached_model_loads_and_another_fails_soon_in_one_line
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(ModuleNotFoundError, match=r"needs huggingface_hub.*lessonlib\[hub\]"):
+    with pytest.raises(ModuleNotFoundError, match=r"pip install huggingface_hub$"):
         load_pretrained("hf:o/tiny")
 
 
