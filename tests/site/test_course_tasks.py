@@ -8,8 +8,7 @@ from lessonlib.site.tasks.pages import tasks_in
 from lessonlib.site.tasks.proof import prove
 from lessonlib.tasks import check
 from tests.building import ROOT
-
-pytestmark = pytest.mark.xdist_group("course tasks")
+from tests.site.mutants import refuse_mutants
 
 
 def block(first="attend(N @ Q, N @ K, N @ V) @ P", second="norm(X + A)", norm="norm"):
@@ -206,17 +205,17 @@ def tasks():
     return {code.label: code for page in pages for code in (task.code for task in tasks_in(page))}
 
 
-def test_every_task_is_tried_against_mutants():
-    assert [label for label, code in tasks().items() if code.inputs is None] == []
-
-
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ANSWERS)
-def test_another_style_passes_and_a_near_miss_does_not(name):
-    task = tasks()[f"task-{name}"]
-    checks, [function] = prove(task), task.asked
-    right, *wrong = (check(f"{task.stub}\n{function} = {each}", checks) for each in ANSWERS[name])
-    assert right.passed, right.message
-    for answer, report in zip(ANSWERS[name][1:], wrong, strict=True):
-        assert "The first that fails" in report.message, answer
+@pytest.mark.parametrize("label", sorted(tasks()))
+def test_another_style_passes_and_no_near_miss_or_mutant_does(label):
+    task = tasks()[label]
+    assert task.inputs, "a task needs an inputs block to be tried against mutants, or graded"
+    refuse_mutants(task, checks := prove(task))
+    for at, answer in enumerate(ANSWERS.get(label.removeprefix("task-"), ())):
+        report = check(f"{task.stub}\n{min(task.asked)} = {answer}", checks)
+        assert report.passed if at == 0 else "The first that fails" in report.message, answer
         assert "NameError" not in report.message, answer
+
+
+def test_every_answer_is_to_a_task():
+    assert {f"task-{name}" for name in ANSWERS} <= tasks().keys()

@@ -8,10 +8,10 @@ import pytest
 from lessonlib.site.tasks import inputs
 from lessonlib.site.tasks.__main__ import main
 from lessonlib.site.tasks.blocks import TaskCode, TaskError
-from lessonlib.site.tasks.mutants import mutants
 from lessonlib.site.tasks.proof import hidden_checks, prove
 from lessonlib.tasks import check
 from tests.site import sample_lesson
+from tests.site.mutants import mutants, refuse_mutants
 
 TASK = {
     "label": "task-double",
@@ -50,10 +50,12 @@ def proved(**changes):
 
 
 def proved_with(body, checks, inputs, **more):
-    """A task whose function is ``f(A, B)``."""
+    """A task whose function is ``f(A, B)``, tried against its mutants too."""
     wrong = "# Nothing.\ndef f(A, B): return 'nothing'"
     code = {"stub": "def f(A, B): ...", "solution": f"def f(A, B):\n    {body}", "wrongs": [wrong]}
-    return proved(**code, checks=checks, inputs=inputs, **more)
+    task = TaskCode(**TASK | code | more | {"checks": checks, "inputs": inputs})
+    refuse_mutants(task, checks := prove(task))
+    return checks
 
 
 @pytest.mark.parametrize("problem", FLAWS)

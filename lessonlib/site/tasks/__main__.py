@@ -22,10 +22,7 @@ def main(arguments: list[str] | None = None) -> int:
             print(f"{page}: no tasks")
         for task in tasks:
             try:
-                code = task.code
-                verdict = f"{len(prove(code))} checks, proved"
-                if code.inputs is None:
-                    verdict += ", but not against mutants: it has no inputs block"
+                verdict = f"{len(prove(task.code))} checks, proved"
             except TaskError as error:
                 verdict, status = f"FAILED: {error}", 1
             print(f"{page}:{task.line}: {task.title}: {verdict}")

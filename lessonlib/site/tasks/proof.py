@@ -3,17 +3,14 @@
 import ast
 import copy
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from io import StringIO
 from itertools import takewhile
 from typing import Any
 
-import numpy as np
-
 from lessonlib.site.tasks.blocks import Check, TaskCode, TaskError, functions_in, read_checks
-from lessonlib.site.tasks.inputs import draw, generator
-from lessonlib.site.tasks.mutants import HELPERS, mutants
+from lessonlib.site.tasks.inputs import draw
 from lessonlib.tasks import check, find_fault, judge, load, read_value, run, source_of
 
 #: The `n` of each run of an inputs block: for the page, for judging the page's checks, for marks.
@@ -50,8 +47,6 @@ def prove(task: TaskCode) -> list[Check]:
             _note_slip(task.stub, wrong, f"wrong answer {number}", checks)
         for name in sorted(task.asked):
             _refuse_constants(load(f"{task.stub}\n{task.solution}"), name, checks)
-        if task.inputs is not None:
-            _refuse_mutants(task, checks, spare)
         return checks
 
 
@@ -82,7 +77,7 @@ def _load(code: str, what: str) -> dict[str, Any]:
     return _load_with_limit(code, 10**7)
 
 
-def _load_with_limit(code: str, most_turns: int) -> dict[str, Any]:
+def _load_with_limit(code: str, most_turns: int, **given: object) -> dict[str, Any]:
     """Once the code's loops have turned `most_turns` times in all, they raise an error."""
     turns = [0]
 
@@ -95,7 +90,7 @@ def _load_with_limit(code: str, most_turns: int) -> dict[str, Any]:
     for node in ast.walk(tree):
         if isinstance(node, ast.For | ast.While):
             node.body.insert(0, ast.Expr(ast.Call(ast.Name("_turn", ast.Load()), [], [])))
-    return load(ast.fix_missing_locations(tree), _turn=turn, _turns=turns, **HELPERS)
+    return load(ast.fix_missing_locations(tree), _turn=turn, _turns=turns, **given)
 
 
 def _input(check: Check) -> tuple[str, str]:
@@ -191,64 +186,3 @@ def _refuse_constants(namespace: dict[str, Any], name: str, checks: list[Check])
         namespace[name] = lambda *_, _result=result, **__: copy.deepcopy(_result)
         if _passes(namespace, checks):
             raise TaskError(f"{name} would pass by always returning {result!r}; vary the checks")
-
-
-def _refuse_mutants(task: TaskCode, checks: list[Check], spare: list[Check]) -> None:
-    """A mutant may pass only if no other input tells it from the solution."""
-    solved = _load(f"{task.stub}\n{task.solution}", "the solution")
-    probes = spare + _disturbed(task, solved, checks)
-    judge(solved, checks + probes)
-    most_turns = 3 * solved["_turns"][0] + 100
-    excused = {ast.unparse(ast.parse(right)) for right in task.rights}
-
-    def passes(code: str, these: list[Check]) -> bool:
-        try:
-            return _passes(_load_with_limit(f"{task.stub}\n{code}", most_turns), these)
-        except Exception:  # the change was to code outside a function
-            return False
-
-    for mutant in mutants(task.solution):
-        if mutant.code in excused or not passes(mutant.code, checks):
-            continue
-        if mutant.tie_alarm and passes(mutant.tie_alarm, checks):
-            remedy = "Add a check in which the two sides are equal."
-        elif not passes(mutant.code, probes):
-            remedy = "It computes something else, so add a check or vary the inputs more."
-        else:
-            continue
-        raise TaskError(
-            f"the solution still passes with {mutant.change}. {remedy} If it is right for every "
-            f"input that the task allows, put it in a ```right block:\n{mutant.code}"
-        )
-
-
-def _disturbed(task: TaskCode, solved: dict[str, Any], checks: list[Check]) -> list[Check]:
-    """The checks with noise on their arrays, since an inputs block may have a blind spot too."""
-    probes = []
-    for number, each in enumerate(checks):
-        setup = f"from {__name__} import disturb\n{each.get('setup', '')}\n" + "".join(
-            f"{name} = disturb({name}, {number})\n" for name in sorted(task.asked)
-        )
-        probe = {"setup": setup, "call": each["call"]}
-        with suppress(TaskError):  # the noise made an input that the solution does not take
-            probe = _complete(task, solved, probe, probe)
-            if "nan" not in probe["expected"] and _has_source(probe["expected"]):
-                probes.append(probe)
-    return probes
-
-
-def disturb(function: Callable[..., object], seed: int) -> Callable[..., object]:
-    """`function`, given noisy floats. What was positive stays so, as does a distribution."""
-    rng = generator(str(seed))
-
-    def noisy(value: object) -> object:
-        if isinstance(value, list):
-            return list(map(noisy, value))
-        if not (isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.ndim):
-            return value
-        moved = 0.7 * value + 0.3 * rng.random(value.shape)
-        if np.all(value >= 0) and np.allclose(value.sum(axis=-1), 1):
-            return moved / moved.sum(axis=-1, keepdims=True)
-        return moved
-
-    return lambda *arguments, **keywords: function(*map(noisy, arguments), **keywords)

@@ -1,17 +1,38 @@
 """Small slips, made by machine in a task's solution, which its checks should catch.
 
 A slip is two arguments swapped, a matrix transposed, a term or a call dropped, a sign or a
-comparison flipped, or an index shifted. `proof` compares a mutant that passes with the solution, on
+comparison flipped, or an index shifted. A mutant that passes is compared with the solution, on
 more draws and on the checks' arrays with noise added.
+
+``python -m tests.site.mutants PAGE.md`` tries the tasks of any page.
 """
 
 import ast
 import copy
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import combinations
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from lessonlib.site.tasks.blocks import Check, TaskCode, TaskError
+from lessonlib.site.tasks.inputs import generator
+from lessonlib.site.tasks.pages import tasks_in
+from lessonlib.site.tasks.proof import (
+    _SPARE,
+    _complete,
+    _drawn,
+    _has_source,
+    _load,
+    _load_with_limit,
+    _passes,
+    _quietly,
+    prove,
+)
+from lessonlib.tasks import judge
 
 _REVERSED = {
     ast.Lt: ast.Gt,
@@ -148,3 +169,74 @@ def _with(node: ast.AST, **fields: object) -> ast.AST:
 def _replaced(tree: ast.AST, old: ast.AST, new: ast.AST) -> str:
     """`deepcopy` takes whatever its memo holds for an object as that object's copy."""
     return ast.unparse(copy.deepcopy(tree, {id(old): new}))
+
+
+@_quietly()
+def refuse_mutants(task: TaskCode, checks: list[Check]) -> None:
+    """A mutant may pass only if no other input tells it from the solution."""
+    solved = _load(f"{task.stub}\n{task.solution}", "the solution")
+    probes = _drawn(task, solved, "spare", _SPARE, []) + _disturbed(task, solved, checks)
+    judge(solved, checks + probes)
+    most_turns = 3 * solved["_turns"][0] + 100
+    excused = {ast.unparse(ast.parse(right)) for right in task.rights}
+
+    def passes(code: str, these: list[Check]) -> bool:
+        try:
+            return _passes(_load_with_limit(f"{task.stub}\n{code}", most_turns, **HELPERS), these)
+        except Exception:  # the change was to code outside a function
+            return False
+
+    for mutant in mutants(task.solution):
+        if mutant.code in excused or not passes(mutant.code, checks):
+            continue
+        if mutant.tie_alarm and passes(mutant.tie_alarm, checks):
+            remedy = "Add a check in which the two sides are equal."
+        elif not passes(mutant.code, probes):
+            remedy = "It computes something else, so add a check or vary the inputs more."
+        else:
+            continue
+        raise TaskError(
+            f"the solution still passes with {mutant.change}. {remedy} If it is right for every "
+            f"input that the task allows, put it in a ```right block:\n{mutant.code}"
+        )
+
+
+def _disturbed(task: TaskCode, solved: dict[str, Any], checks: list[Check]) -> list[Check]:
+    """The checks with noise on their arrays, since an inputs block may have a blind spot too."""
+    probes = []
+    for number, each in enumerate(checks):
+        setup = f"from tests.site.mutants import disturb\n{each.get('setup', '')}\n" + "".join(
+            f"{name} = disturb({name}, {number})\n" for name in sorted(task.asked)
+        )
+        probe = {"setup": setup, "call": each["call"]}
+        with suppress(TaskError):  # the noise made an input that the solution does not take
+            probe = _complete(task, solved, probe, probe)
+            if "nan" not in probe["expected"] and _has_source(probe["expected"]):
+                probes.append(probe)
+    return probes
+
+
+def disturb(function: Callable[..., object], seed: int) -> Callable[..., object]:
+    """`function`, given noisy floats. What was positive stays so, as does a distribution."""
+    rng = generator(str(seed))
+
+    def noisy(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(noisy, value))
+        if not (isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.ndim):
+            return value
+        moved = 0.7 * value + 0.3 * rng.random(value.shape)
+        if np.all(value >= 0) and np.allclose(value.sum(axis=-1), 1):
+            return moved / moved.sum(axis=-1, keepdims=True)
+        return moved
+
+    return lambda *arguments, **keywords: function(*map(noisy, arguments), **keywords)
+
+
+if __name__ == "__main__":
+    for page in sys.argv[1:]:
+        for written in tasks_in(Path(page).read_text(encoding="utf-8-sig")):
+            try:
+                refuse_mutants(written.code, prove(written.code))
+            except TaskError as error:
+                sys.exit(f"{page}:{written.line}: {written.title}: {error}")
