@@ -23,7 +23,7 @@ html: $(READY)
 	$(PY) -m sphinx -b html $(SPHINX) docs $(SITE)
 
 check: lint
-	$(PYTEST) -m "not slow and not site"
+	$(PYTEST) -m "not slow and not site" lessonlib tests/checker tests/library
 
 test: lint clean html
 	$(PYTEST)

@@ -1,15 +1,29 @@
 """Running Sphinx as a user would, and reading what it reports."""
 
+import multiprocessing
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from sphinx.application import builtin_extensions
+
 ROOT = Path(__file__).parents[1]
 FRONT = "---\nfile_format: mystnb\n---\n# Page\n\n"
+_SLOW_IMPORTS = [
+    *builtin_extensions,
+    *(
+        "sphinx.cmd.build",
+        "sphinx.ext.autodoc",
+        "myst_nb.sphinx_ext",
+        "myst_parser.sphinx_ext.main",
+    ),
+    *("doctest", "filelock", "psutil", "numpy", "furo", "sphinx_design", "ziamath"),
+]
 
 
 def cell(code, *tags):
@@ -45,13 +59,17 @@ class Build:
         return sorted(re.findall(r"([\w-]+)\.(?:md|ipynb): Starting a kernel", self.log))
 
 
-def run(*command, cwd, env=None):
+def _variables(env):
     # Settings of an outer make or pytest must not leak into the command under test.
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "PYTEST_"))}
+    return {**inherited, "NO_COLOR": "1", **(env or {})}
+
+
+def run(*command, cwd, env=None):
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
-        env={**inherited, "NO_COLOR": "1", **(env or {})},
+        env=_variables(env),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
@@ -61,7 +79,29 @@ def run(*command, cwd, env=None):
 
 
 def sphinx(*arguments, cwd, env=None):
-    return run(sys.executable, "-m", "sphinx", *arguments, cwd=cwd, env=env)
+    """As ``python -m sphinx``, in a copy of a process that has done the slow imports already."""
+    server = multiprocessing.get_context("forkserver")
+    server.set_forkserver_preload(_SLOW_IMPORTS)
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
+        job = list(map(str, arguments)), os.fspath(cwd), _variables(env), log.name
+        (process := server.Process(target=_be_sphinx, args=job)).start()
+        process.join(1800)
+        process.kill()
+        return Build(process.exitcode, log.read())
+
+
+def _be_sphinx(arguments, cwd, env, log):
+    from sphinx.cmd.build import main
+
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    # As for `python -m`, a copy of lessonlib in that folder comes before the installed one.
+    sys.path[:0] = [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
+    tempfile.tempdir = None
+    for stream in (1, 2):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+    sys.exit(main(arguments))
 
 
 def copy_checkout(target):

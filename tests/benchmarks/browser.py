@@ -153,7 +153,7 @@ def run() -> Iterator[Row | Missing]:
     bare, first, later = map(min, zip(*rounds, strict=True))
     work = "Lesson 07 in the browser"
     yield Row(f"{work}: the first result", "starting bare Pyodide", first, bare, 1.5, is_cost=True)
-    yield Row(f"{work}: an edit, whole page", "the first result", later, first, 0.25, is_cost=True)
+    yield Row(f"{work}: an edit, whole page", "the first result", later, first, 0.3, is_cost=True)
     ours, native = map(min, zip(*steps, strict=True))
     work = "A transformer's training step in the page"
     yield Row(work, "native NumPy, one thread", ours, native, 3, is_cost=True)

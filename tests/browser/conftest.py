@@ -1,11 +1,9 @@
 import os
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from lessonlib.site.book import chromium
+from tests.browser.running.reader import serve
 from tests.browser.visiting import DESKTOP, Visit
 
 NO_BROWSER = f"The browser tests did not run: {chromium.MISSING}."
@@ -38,18 +36,8 @@ def visit(browser, site):
     assert [problem for each in visits for problem in each.problems] == []
 
 
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def served(site, tmp_path):
+def served(site):
     """The address of the site on a loopback server, two folders below its root."""
-    (tmp_path / "some").mkdir()
-    (tmp_path / "some" / "course").symlink_to(site.resolve())
-    handler = partial(QuietHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/some/course/"
-        server.shutdown()
+    with serve(site) as server:
+        yield server.root

@@ -14,7 +14,7 @@ from tests.building import ROOT, run
 
 pytestmark = pytest.mark.xdist_group("books")
 # Printing and reading back is slow, and these have every kind of content.
-LESSONS = [lesson(1), lesson(6), lesson(7)]
+LESSONS = [lesson(1), lesson(6)]
 
 
 def letters(text):

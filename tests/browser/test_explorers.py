@@ -17,7 +17,7 @@ from tests.browser.views import (
     softmax_view,
     training_lines,
 )
-from tests.browser.visiting import PHONE, axe_violations, scrolls_sideways, thin_out, unfold
+from tests.browser.visiting import PHONE, axe_violations, isolate, scrolls_sideways
 
 # In one process, each lesson's cells run only once.
 pytestmark = pytest.mark.xdist_group("explorers")
@@ -26,9 +26,7 @@ pytestmark = pytest.mark.xdist_group("explorers")
 @pytest.fixture
 def explorer(visit):
     def open_explorer(name, **options):
-        page = visit(page_of(name), **options)
-        unfold(page)
-        return page.locator(f".{name}").first
+        return isolate(visit(page_of(name), **options), f".{name}")
 
     return open_explorer
 
@@ -36,7 +34,6 @@ def explorer(visit):
 def assert_usable_on_a_phone(figure, name):
     """In the state that the test has reached, which the test of every page never sees."""
     page = figure.page
-    thin_out(page)
     page.set_viewport_size(PHONE)
     assert not scrolls_sideways(page)
     assert figure.evaluate("figure => figure.scrollWidth <= figure.clientWidth")

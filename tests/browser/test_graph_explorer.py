@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from lessonlib.site.explorers.graph.recording import record
 from tests.browser.explorers import READ, page_of, reset
-from tests.browser.visiting import PHONE, SOURCES, axe_violations, scrolls_sideways, thin_out
+from tests.browser.visiting import PHONE, SOURCES, axe_violations, isolate, scrolls_sideways
 
 pytestmark = pytest.mark.xdist_group("graph-explorer")
 
@@ -23,7 +23,7 @@ STEP_THROUGH = f"""(figure, settings) => settings.map(([leaves, rule]) => {{
 
 @pytest.fixture
 def explorer(visit):
-    return lambda **options: visit(page_of(NAME), **options).locator(f".{NAME}")
+    return lambda **options: isolate(visit(page_of(NAME), **options), f".{NAME}")
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,6 @@ def test_a_reader_steps_by_keyboard_on_a_phone(explorer):
     for node in figure.locator(".node").all():
         box = node.bounding_box()
         assert frame["x"] < box["x"] < frame["x"] + frame["width"] - box["width"]
-    thin_out(figure.page)
     assert not scrolls_sideways(figure.page)
     for theme in ("light", "dark"):
         figure.page.emulate_media(color_scheme=theme)

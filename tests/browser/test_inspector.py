@@ -11,6 +11,7 @@ from lessonlib.softmax import softmax
 from tests.browser.explorers import READ, page_of, reset
 from tests.browser.running.reader import PATIENCE, serve
 from tests.browser.test_explorers import assert_usable_on_a_phone
+from tests.browser.visiting import isolate
 
 OPENING = "Mrs Zorblat met Mr Quimby. Then Mrs Zor"
 MARKUP = "<img src=x onerror=alert(1)> </script><b>Quimby</b> & <b>Qu"
@@ -78,7 +79,7 @@ def test_a_reader_inspects_a_text_by_keyboard(pythia, visit, site):
         pytest.skip("the site was built without Edit and run, which needs npm")
     with serve(site) as server:
         page = visit(page_of("model-explorer"), server.root)
-        figure = page.locator(".model-explorer")
+        figure = isolate(page, ".model-explorer")
         switch, news = figure.get_by_role("switch"), figure.locator(".news")
 
         def answered():

@@ -14,7 +14,7 @@ from lessonlib.text import BOS, Vocabulary
 from lessonlib.text.prompts import Prompt
 from lessonlib.tokenizers import BPE
 from tests.browser.explorers import READ, compare, page_of, reset, sweep
-from tests.browser.visiting import PHONE, axe_violations, scrolls_sideways, thin_out
+from tests.browser.visiting import PHONE, axe_violations, isolate, scrolls_sideways
 
 pytestmark = pytest.mark.xdist_group("playground")
 
@@ -59,7 +59,7 @@ def model(published):
 
 @pytest.fixture
 def playground(visit, published):
-    return lambda **options: visit(page_of("playground"), **options).locator(".playground")
+    return lambda **options: isolate(visit(page_of("playground"), **options), ".playground")
 
 
 def button(figure, name):
@@ -212,7 +212,6 @@ def test_a_reader_writes_stops_and_resets_by_keyboard_on_a_phone(playground, mod
     assert sample.text_content() == "x" * 90 + "\ufffd"
     expect(figure.locator(".tiles [data-on] .token")).to_have_text(r"\xe2")
 
-    thin_out(page)
     assert not scrolls_sideways(page)
     for theme in ("light", "dark"):
         page.emulate_media(color_scheme=theme)

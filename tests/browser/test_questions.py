@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from lessonlib.site.questions.keys import make_key
 from lessonlib.stated import parse, split_claim
-from tests.browser.visiting import SOURCES, axe_violations, lessons_with, unfold
+from tests.browser.visiting import SOURCES, axe_violations, isolate, lessons_with
 from tests.building import ROOT
 
 # In the page, since a round trip for each of some hundred controls would take minutes.
@@ -55,7 +55,7 @@ def test_every_question_gives_its_verdicts(visit, site):
     for name in sorted({*lessons_with("quick-check"), *lessons_with("answer")}):
         page.goto((site / name).as_uri())
         source = SOURCES[name].read_text(encoding="utf-8")
-        unfold(page)
+        isolate(page, ".quick-check, .exercise, .answer")
         try_every_option(page, source)
         try_every_answer(page, source)
         assert page.url.endswith(name)  # no form was sent
@@ -63,6 +63,7 @@ def test_every_question_gives_its_verdicts(visit, site):
 
 def test_verdicts_come_by_keyboard_and_are_accessible_in_both_themes(visit):
     page = visit(lessons_with("answer")[0])
+    isolate(page, ".quick-check, .exercise")
     field = page.locator(".answer-field").first
     field.get_by_role("textbox").press("Enter")
     expect(field.get_by_role("status")).to_contain_text("Type one number")
@@ -132,6 +133,12 @@ TYPED = {
         "right": "84 multiplies|84 multiplications",
         "unread": "8 4|8_4|84 nats|half of 84|84 dozen",
     },
+    ("1,048,576", 2**20, "The number of orders"): {
+        "right": "2^20|2**20|2²⁰|2^(20)|4 × 2^18|1024^2",
+        "wrong": "2^19|20^2|2^-20",
+        "unread": "2^|2^2^2|9^999",
+    },
+    ("five", 5, "The count"): {"right": "all five|All 5 of them|only 5", "unread": "not all five"},
     ("1", 1, "The number of blocks"): {"right": "one block", "unread": "100%"},
     ("0", 0, "The cosine"): {"right": "0.0|zero|-0", "wrong": "0.01"},
     ("81,912,576", 81912576, "The number of parameters"): {

@@ -99,6 +99,14 @@ def test_the_point_of_a_table_is_on_a_phones_screen(visit, number, box):
     assert all(cell.bounding_box()["width"] > 250 for cell in sentences.all())
 
 
+def test_stacked_sentences_each_name_their_column_on_a_phone_only(visit):
+    page = visit(lesson(15))
+    row = page.locator("tbody tr:has(.column-name)").first
+    assert "In Pythia" not in row.inner_text()
+    page.set_viewport_size(PHONE)
+    assert re.match(r"There\s+A position.*In Pythia\s+Rotary", row.inner_text(), re.DOTALL)
+
+
 def test_a_box_that_scrolls_takes_the_focus_before_the_browser_has_a_free_frame(visit):
     page = visit("glossary.html", viewport=PHONE)
     page.add_init_script("window.ResizeObserver = class { observe() {} }")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from lessonlib.tokenizers import BPE
 from tests.browser.explorers import options_of, page_of, reset
-from tests.browser.visiting import PHONE, axe_violations, scrolls_sideways, thin_out
+from tests.browser.visiting import PHONE, axe_violations, isolate, scrolls_sideways
 
 pytestmark = pytest.mark.xdist_group("token-explorer")
 
@@ -27,7 +27,7 @@ SHOW = """(figure, settings) => settings.map(([text, merges]) => {
 
 @pytest.fixture
 def explorer(visit):
-    return lambda **options: visit(page_of(NAME), **options).locator(f".{NAME}")
+    return lambda **options: isolate(visit(page_of(NAME), **options), f".{NAME}")
 
 
 def tiles_of(figure, kind=""):
@@ -88,7 +88,6 @@ def test_a_reader_types_slides_and_resets_on_a_phone(explorer):
 
     figure.get_by_role("textbox").fill("the Representatives 語 " + "x" * 80)
     figure.get_by_role("slider").fill("4")
-    thin_out(figure.page)
     assert not scrolls_sideways(figure.page)
     for theme in ("light", "dark"):
         figure.page.emulate_media(color_scheme=theme)

@@ -51,6 +51,23 @@ def unfold(page):
     page.evaluate("document.querySelectorAll('details').forEach(box => box.open = true)")
 
 
+def isolate(page, selector):
+    """Leaves only these in the article. Laying out a whole lesson costs more than most tests do."""
+    page.evaluate(
+        """selector => {
+            const kept = [...document.querySelectorAll(`article :is(${selector})`)];
+            const prune = parent => [...parent.children].forEach(child => {
+                if (!kept.some(each => child.contains(each))) child.remove();
+                else if (!kept.includes(child)) prune(child);
+            });
+            prune(document.querySelector("article"));
+        }""",
+        selector,
+    )
+    unfold(page)
+    return page.locator(selector).first
+
+
 def settle(page):
     """Waits until each box that scrolls takes the focus, however long the browser needs."""
     page.evaluate("document.fonts.ready.then(() => null)")

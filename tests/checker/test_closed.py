@@ -9,7 +9,7 @@ import pytest
 from lessonlib.sphinxext.run.store import read_checked
 from tests.building import FRONT, Project, cell, expect, line_of
 
-pytestmark = pytest.mark.xdist_group("closed")
+pytestmark = [pytest.mark.site, pytest.mark.xdist_group("closed")]
 
 CLAIM = "{stated}`1 <int(n)>`\n"
 READS = "n = open('data').read()"

@@ -284,7 +284,9 @@ def test_a_printed_list_agrees_only_with_itself(rows):
 @seeded
 @given(
     st.text("0123456789.,-−+e%/±×⁻⁶^{}[]() <⅓\\\"'ab", max_size=14),
-    st.recursive(st.floats() | st.integers() | st.booleans() | st.text(max_size=3), st.lists),
+    st.recursive(
+        st.floats() | st.integers() | st.booleans() | st.text(max_size=3), st.lists, max_leaves=8
+    ),
 )
 def test_any_text_gives_a_verdict_and_a_report(text, value):
     literal = parse(text)

@@ -7,7 +7,10 @@ import pytest
 from sphinx.util.parallel import make_chunks
 
 from lessonlib.sphinxext.rebuild.schedule import slowest_first
+from lessonlib.sphinxext.run.store import read_checked
 from tests.building import FRONT, cell, line_of
+
+pytestmark = pytest.mark.site
 
 PAGE = FRONT + cell("n = 111 * 7") + "It is {stated}`777 <n>`.\n"
 CRASH = """
@@ -26,30 +29,25 @@ UNREADABLE = {
 
 
 def test_a_damaged_record_is_a_miss(project):
-    damages = {
-        "cut": lambda data: data[: len(data) // 2],
-        "altered": lambda data: data.replace(b'"value": 777', b'"value": 888'),
-        "foreign": lambda data: b"\x80\xff",
-    }
-    for name in damages:
-        project.write(f"{name}.md", PAGE)
+    project.write("page.md", PAGE)
     project.build()
-    for name, damage in damages.items():
-        record = project.root / f"_build/doctrees/stated/{name}.record"
-        assert damage(record.read_bytes()) != record.read_bytes()
-        record.write_bytes(damage(record.read_bytes()))
-        project.write(f"{name}.md", PAGE.replace("777", "888"))
+    record = project.root / "_build/doctrees/stated/page.record"
+    whole = record.read_bytes()
+    altered = whole.replace(b'"value": 777', b'"value": 888')
+    for damaged in (whole[: len(whole) // 2], b"\x80\xff", altered):
+        record.write_bytes(damaged)
+        assert read_checked(record) is None
+    project.write("page.md", PAGE.replace("777", "888"))
     build = project.build()
-    assert build.ran == sorted(damages)
-    assert [message for *_, message in build.errors] == ["stated 888, computed 777, from <n>"] * 3
+    assert (build.ran, build.errors[0][2]) == (["page"], "stated 888, computed 777, from <n>")
 
 
 def test_a_fresh_build_after_an_interrupted_one_runs_the_page_and_says_how_far_it_is(project):
     hurried = (
-        "import lessonlib.sphinxext.run.progress as p\np.SLOW_SECONDS = p.EVERY_SECONDS = 0.5\n"
+        "import lessonlib.sphinxext.run.progress as p\np.SLOW_SECONDS = p.EVERY_SECONDS = 0.3\n"
     )
     project.write("conf.py", (project.docs / "conf.py").read_text() + hurried)
-    text = FRONT + cell("import time") + cell("time.sleep(2)") + "{stated}`2 <1 + 1>`\n"
+    text = FRONT + cell("import time") + cell("time.sleep(1.1)") + "{stated}`2 <1 + 1>`\n"
     project.write("page.md", text)
     for number in range(5):  # with fewer, Sphinx would start no workers
         project.write(f"prose{number}.md", "# Prose\n")

@@ -18,8 +18,7 @@ def put_back(path, text):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-@pytest.mark.parametrize("jobs", [pytest.param("1", marks=pytest.mark.slow), "auto"])
-def test_the_life_of_a_project(project, jobs):
+def test_the_life_of_a_project(project):
     # The page imports this module only indirectly, lazily, and from outside the sources.
     library = project.write("../lib/inner.py", "VALUE = 0.5\n")
     project.write("outer.py", "def value():\n    import inner\n    return inner.VALUE\n")
@@ -27,7 +26,7 @@ def test_the_life_of_a_project(project, jobs):
     project.write("alone.md", ALONE)
 
     def build(builder="html"):
-        return project.build("-j", jobs, builder=builder, env={"PYTHONPATH": str(library.parent)})
+        return project.build("-j", "auto", builder=builder, env={"PYTHONPATH": str(library.parent)})
 
     first = build()
     assert (first.status, first.ran) == (0, ["alone", "uses"])
@@ -56,6 +55,7 @@ def test_the_life_of_a_project(project, jobs):
     assert 'class="stated"' in project.html("uses")
 
 
+@pytest.mark.site
 def test_a_file_that_changes_during_the_build_is_noticed_in_that_build(project):
     project.configure(exclude_patterns=["parts"])
     project.write("inner.py", "VALUE = 1\n")
@@ -84,6 +84,7 @@ def test_a_file_that_changes_during_the_build_is_noticed_in_that_build(project):
     ]
 
 
+@pytest.mark.site
 def test_every_copy_of_a_value_is_current_whichever_builder_ran_first(project):
     project.write("inner.py", "VALUE = 111\n")
     glues = cell("import inner, myst_nb\nmyst_nb.glue('n', inner.VALUE)")

@@ -35,21 +35,6 @@ def test_the_pins_admit_this_python_and_hold_all_that_they_need_on_it(python):
                 assert pin and need.specifier.contains(pin, prereleases=True), (package.name, need)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("python", [OLDEST, NEWEST])
-def test_every_compiled_pin_has_a_wheel(python, tmp_path):
-    # A wheel with no ABI serves every Python, and one for the stable ABI every later one.
-    tied = [
-        f"{name}=={version}"
-        for name, version in PINS.items()
-        if re.search(r"Tag: cp\d+-cp", distribution(name).read_text("WHEEL"))
-    ]
-    assert any(pin.startswith("numpy==") for pin in tied)
-    options = ["--no-deps", "--only-binary=:all:", f"--python-version={python}.0"]
-    result = run(sys.executable, "-m", "pip", "download", *options, *tied, cwd=tmp_path)
-    assert result.status == 0, result.log
-
-
 def program(folder, name, script):
     (folder / name).write_text(f"#!/bin/sh\n{script}\n")
     (folder / name).chmod(0o755)

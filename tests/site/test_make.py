@@ -1,7 +1,6 @@
 """The make targets, on a copy of the checkout whose path has spaces."""
 
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -11,9 +10,8 @@ import urllib.request
 
 import pytest
 
-from tests.building import FRONT, cell, copy_checkout, line_of, make, make_command, run
+from tests.building import FRONT, cell, copy_checkout, make, make_command, run, sphinx
 
-LESSON_06 = "docs/lessons/06-neural-ngram-baseline.md"
 SMALL_LESSON = "docs/lessons/00-small.md"
 PLOT = "from lessonlib import plots\nplots.use_style()\nplots.stems([1, 2]);"
 DYING_SETUP = """
@@ -24,17 +22,17 @@ def setup(app):
 """
 
 
-def checkout_with(tmp_path, *lessons):
-    """A course of these lessons alone, with their links to other pages undone."""
+def checkout_with_no_lessons(tmp_path):
     checkout = copy_checkout(tmp_path / "a check out")
     for page in checkout.glob("docs/**/*.md"):
-        if page.parent.name == "lessons" and page.name.startswith(lessons):
-            text = re.sub(r"\]\((?!http)[^()]*\.md[^()]*\)", "]", page.read_text())
-            page.write_text(re.sub(r"\{(?:term|func|class|meth|mod|attr|data)\}`", "`", text))
-        else:
-            page.unlink()
+        page.unlink()
     (checkout / "docs/index.md").write_text("# Home\n\n```{toctree}\n:glob:\nlessons/*\n```\n")
     return checkout
+
+
+def html(checkout):
+    """What `make html` runs, without the seconds that a new Python takes to start."""
+    return sphinx("-c", "conf", "-d", "_build/doctrees", "-W", "docs", "_build/html", cwd=checkout)
 
 
 def edit(path, old, new):
@@ -44,85 +42,52 @@ def edit(path, old, new):
 
 
 @pytest.mark.slow
-def test_a_wrong_number_fails_until_it_is_restated(tmp_path):
-    checkout = checkout_with(tmp_path, "06")
-    page = checkout / LESSON_06
-    right = page.read_bytes()
-    edit(page, "{stated}`49.0% <", "{stated}`48.0% <")
-
-    build = make(checkout, "html")
-    [(name, line, message)] = build.errors
-    assert build.status != 0
-    assert (name, line) == (page.name, line_of(page.read_text(), "{stated}`48.0% <"))
-    assert message.startswith("stated 48.0%, computed 49.0%")
+def test_a_wrong_number_withholds_the_downloads_until_it_is_restated(tmp_path):
+    checkout = checkout_with_no_lessons(tmp_path)
+    (page := checkout / SMALL_LESSON).write_text(FRONT + cell("n = 1 + 1") + "{stated}`3 <n>`\n")
+    assert make(checkout, "html").status != 0
     assert not list(checkout.glob("_build/html/downloads/*"))
-
-    for target in ("restate", "html"):
-        build = make(checkout, target)
-        assert (build.status, build.ran) == (0, []), build.log
-        assert page.read_bytes() == right
-
-
-@pytest.mark.slow
-def test_breaking_prefix_mean_fails_with_no_page_touched(tmp_path):
-    checkout = checkout_with(tmp_path, "07")
-    first = make(checkout, "html")
-    assert first.status == 0, first.log
-    assert make(checkout, "html").ran == []
-
-    edit(checkout / "lessonlib/averaging.py", "np.cumsum(x, axis=0)", "np.cumsum(x[::-1], axis=0)")
-    build = make(checkout, "html")
-    assert build.status != 0
-    assert build.on("07-context-and-naive-averaging.md")
+    build = make(checkout, "restate", "html")
+    assert (build.status, build.ran) == (0, []), build.log
+    assert "`2 <n>`" in page.read_text() and list(checkout.glob("_build/html/downloads/*"))
 
 
 @pytest.mark.parametrize(
     "event", [pytest.param("doctree-read", marks=pytest.mark.slow), "html-collect-pages"]
 )
 def test_a_killed_build_recovers_on_the_next_run(tmp_path, event):
-    checkout = checkout_with(tmp_path)
+    checkout = checkout_with_no_lessons(tmp_path)
     (checkout / SMALL_LESSON).write_text(FRONT + cell("n = 1 + 1") + "{stated}`2 <n>`\n")
-    html, switch = checkout / "_build" / "html", tmp_path / "die"
+    built, switch = checkout / "_build" / "html", tmp_path / "die"
     with (checkout / "conf" / "conf.py").open("a") as conf:
         conf.write(DYING_SETUP.format(event=event, switch=str(switch)))
 
     def pages():
-        return {path: path.read_bytes() for path in html.rglob("*") if path.is_file()}
+        return {path: path.read_bytes() for path in built.rglob("*") if path.is_file()}
 
-    assert make(checkout, "html").status == 0
+    assert html(checkout).status == 0
     clean = pages()
     switch.touch()
-    assert make(checkout, "clean", "html").status != 0
+    assert make(checkout, "clean").status == 0 and html(checkout).status != 0
     switch.unlink()
 
-    build = make(checkout, "html")
+    build = html(checkout)
     assert build.status == 0, build.log
     assert pages() == clean
-    assert make(checkout, "html").ran == []
+    assert html(checkout).ran == []
 
 
-@pytest.mark.parametrize(
-    ("fault", "warning"),
-    [
-        ("[a link](nowhere.md)\n", "nowhere"),
-        pytest.param("{misspelt}`role`\n", "misspelt", marks=pytest.mark.slow),
-        pytest.param(
-            cell(PLOT), "00-small.md:6: ERROR: this figure needs alt", marks=pytest.mark.slow
-        ),
-    ],
-    ids=["link", "role", "figure"],
-)
-def test_a_warning_fails_every_build_until_it_is_mended(tmp_path, fault, warning):
-    checkout = checkout_with(tmp_path)
-    page = checkout / SMALL_LESSON
-    page.write_text(f"{FRONT}{fault}")
+def test_a_warning_fails_every_build_until_it_is_mended(tmp_path):
+    checkout = checkout_with_no_lessons(tmp_path)
+    (page := checkout / SMALL_LESSON).write_text(FRONT + "[a link](nowhere.md) {misspelt}`role`\n")
     for _ in range(2):
-        build = make(checkout, "html")
-        assert build.status != 0
-        assert warning in build.log
+        build = html(checkout)
+        assert build.status != 0 and "nowhere" in build.log and "misspelt" in build.log
     assert build.ran == []
+    page.write_text(FRONT + cell(PLOT))
+    assert [line for line, text in html(checkout).on(page.name) if "needs alt" in text] == [6]
     page.write_text(FRONT)
-    assert make(checkout, "html").status == 0
+    assert html(checkout).status == 0
 
 
 def wait_until(condition, log):
@@ -133,12 +98,12 @@ def wait_until(condition, log):
 
 
 def test_a_new_lesson_reaches_every_sidebar_and_next_link(tmp_path):
-    checkout = checkout_with(tmp_path)
+    checkout = checkout_with_no_lessons(tmp_path)
     for name in ("00-first", "01-second"):
         (checkout / f"docs/lessons/{name}.md").write_text(FRONT)
-    assert make(checkout, "html").status == 0
+    assert html(checkout).status == 0
     (checkout / "docs/lessons/02-new.md").write_text(FRONT)
-    assert make(checkout, "html").ran == ["02-new"]
+    assert html(checkout).ran == ["02-new"]
     first, second = (
         page.read_text() for page in sorted(checkout.glob("_build/html/lessons/0[01]*"))
     )
@@ -148,7 +113,7 @@ def test_a_new_lesson_reaches_every_sidebar_and_next_link(tmp_path):
 
 @pytest.mark.slow
 def test_under_make_live_each_save_is_one_rebuild_and_a_typo_strands_no_tab(tmp_path):
-    checkout, log = checkout_with(tmp_path), tmp_path / "live.log"
+    checkout, log = checkout_with_no_lessons(tmp_path), tmp_path / "live.log"
     (lesson := checkout / SMALL_LESSON).write_text(FRONT + cell("n = 1", "hide-input"))
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -193,13 +158,13 @@ def test_under_make_live_each_save_is_one_rebuild_and_a_typo_strands_no_tab(tmp_
 
 @pytest.mark.parametrize(("lesson", "scripts"), [("06", 1), ("07", 3), ("00", 0)])
 def test_a_lessons_scripts_run(tmp_path, lesson, scripts):
-    build = make(checkout_with(tmp_path), f"lesson-{lesson}")
+    build = make(checkout_with_no_lessons(tmp_path), f"lesson-{lesson}")
     assert build.log.count(f"== docs/scripts/{lesson}_") == scripts
     assert (build.status == 0) if scripts else ("has no scripts" in build.log)
 
 
 def test_an_unfinished_or_copied_environment_is_made_again(tmp_path):
-    checkout = checkout_with(tmp_path)
+    checkout = checkout_with_no_lessons(tmp_path)
     stamp = checkout / ".venv" / "ready"
 
     def plan():

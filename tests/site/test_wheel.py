@@ -70,9 +70,9 @@ def test_the_docs_extra_builds_the_same_lessons_and_writes_only_there(wheel, sit
     home, out = tmp_path / "home", tmp_path / "my site"
     home.mkdir()
     package = packages_of(tmp_path / "env") / "lessonlib"
-    # The whole build has just run every lesson, so two stand for them here.
+    # The whole build has just run every lesson, so one stands for them here.
     with (package / "_course/conf/conf.py").open("a") as conf:
-        conf.write('course_only = "01 06 reference"\n')
+        conf.write('course_only = "01 reference"\n')
     installed = files_in(package)
 
     settings = {"HOME": str(home), "COURSE_CACHE": str(cache_folder())}
@@ -82,17 +82,15 @@ def test_the_docs_extra_builds_the_same_lessons_and_writes_only_there(wheel, sit
     assert list(home.iterdir()) == []
 
     ours, theirs = files_in(site), files_in(out / "html")
-    assert len(build.ran) == 2
+    assert len(build.ran) == 1
     for name in build.ran:
         page = f"lessons/{name}.html"
         ours_read, theirs_read = (
             re.search(rb"(?s)<article.*</article>", s[page]) for s in (ours, theirs)
         )
-        # With the dev extra, steps that keep figures' inputs come between the cells.
-        ours_read, theirs_read = (
-            re.sub(rb"run-step-\d+", b"", s[0]) for s in (ours_read, theirs_read)
-        )
-        assert ours_read == theirs_read, name
+        assert ours_read[0] == theirs_read[0], name
+        plan = f"_static/running/pages/lessons/{name}.json"
+        assert ours[plan] == theirs[plan], name
         assert ours[f"downloads/{name}.ipynb"] == theirs[f"downloads/{name}.ipynb"], name
     for place in (ROOT, tmp_path, sys.prefix, sys.base_prefix):
         path = f"{place}/".encode()

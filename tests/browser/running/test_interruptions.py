@@ -70,7 +70,7 @@ def test_a_republished_site_runs_its_new_library_and_keeps_old_edits(
     assert newcomer.output(last).startswith("first")
     page.reload()
 
-    shutil.copytree(trial / "docs", tmp_path / "docs")
+    shutil.copytree(trial / "docs", tmp_path / "docs", ignore=shutil.ignore_patterns("*-heavy.md"))
     shutil.copytree(ROOT / "lessonlib", tmp_path / "lessonlib")
     for name in ("conf", "docs"):  # as a wheel has them
         shutil.copytree(ROOT / name, tmp_path / "lessonlib" / "_course" / name)

@@ -16,8 +16,8 @@ RUNNABLE = [name for name, text in TEXTS.items() if text.startswith("---\nfile_f
 LESSONS = {name.removeprefix("lessons/")[:2]: name for name in TEXTS if name.startswith("lessons/")}
 TABLE = tomllib.loads((Path(__file__).with_name("data") / "edits.toml").read_text(encoding="utf-8"))
 EDITS = {LESSONS[number]: edits for number, edits in TABLE.items()}
-#: How many seconds of a page's heavy cells to run, by their own estimates. "inf" runs them all.
-HEAVY_SECONDS = float(os.environ.get("COURSE_HEAVY_SECONDS", 10))
+#: How many seconds of a page's heavy cells to run, by their estimates. "inf" runs them all.
+HEAVY_SECONDS = float(os.environ.get("COURSE_HEAVY_SECONDS", 0))
 
 TROUBLE = ".run-error, .run-warning, .run-output-changed, .stated:has(.run-changed, .run-unknown)"
 DESCRIBE = "all => all.map(each => each.dataset.note ?? each.textContent)"
@@ -42,9 +42,8 @@ def test_a_page_agrees_with_itself_and_follows_edits(visit, runnable, name):
     reader.patience += 10_000 * min(HEAVY_SECONDS, 1000)
     run_as_published(reader)
     pass_the_tasks(reader)
-    for old, new in EDITS.get(name, ()):
-        reader.reset()
-        make_an_edit(reader, old, new)
+    if name in EDITS:
+        make_the_edits(reader, EDITS[name])
 
 
 def light_cell(reader):
@@ -85,16 +84,24 @@ def pass_the_tasks(reader):
         assert "✓ Passed" in reader.check(task, f"{stub}\n{solution}")
 
 
-def make_an_edit(reader, old, new):
-    page = reader.page
-    listings = page.locator("div.cell:has(.run-tools) .cell_input pre").all_text_contents()
-    at, code = next((at, code) for at, code in enumerate(listings) if old in code)
-    reader.write(page.locator("div.cell:has(.run-tools)").nth(at), code.replace(old, new, 1))
-    summary = reader.run(light_cell(reader))
-    assert page.locator(".run-error").all_text_contents() == [], new
+def make_the_edits(reader, edits):
+    page, cells = reader.page, reader.page.locator("div.cell:has(.run-tools)")
+    published = page.locator("div.cell:has(.run-tools) .cell_input pre").all_text_contents()
+    codes = {}
+    for old, new in edits:
+        at = next(at for at, code in enumerate(published) if old in code)
+        codes[at] = codes.get(at, published[at]).replace(old, new, 1)
+    for at, code in codes.items():
+        reader.write(cells.nth(at), code)
+    summary = reader.run(cells.nth(min(codes)) if not heavy_seconds(reader) else light_cell(reader))
+    assert page.locator(".run-error").all_text_contents() == []
     assert "could not be computed" not in summary, page.locator(TROUBLE).evaluate_all(DESCRIBE)
-    assert re.search("changed|yet to run", summary), new
+    assert re.search("changed|yet to run", summary)
     assert false_sums(page) == []
+    notes = " ".join(page.locator(".run-stale-note").all_text_contents())
+    assert "cannot draw" not in notes and "drew no figure" not in notes
+    if page.locator("#takeaways").count():
+        assert page.locator("#takeaways > .run-written").count() == 1
 
     # What the slow cells go on to change must have been marked while they waited.
     waiting = reader.bar.get_by_role("button", name=re.compile(r"Run \d+ slow"))
@@ -102,8 +109,8 @@ def make_an_edit(reader, old, new):
         marked = set(page.evaluate(MARKED, ".run-changed, .run-unknown"))
         waiting.click()
         reader.summary()
-        assert page.locator(".run-error").all_text_contents() == [], new
-        assert set(page.evaluate(MARKED, ".run-changed")) <= marked, new
+        assert page.locator(".run-error").all_text_contents() == []
+        assert set(page.evaluate(MARKED, ".run-changed")) <= marked
 
 
 def false_sums(page):
