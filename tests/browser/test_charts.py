@@ -193,7 +193,7 @@ def words_of(figure):
 @pytest.mark.slow
 def test_the_lessons_figures_are_drawn_with_all_their_words_inside_a_phone(page):
     assert recorded_figures()
-    for place, figures in recorded_figures().items():
+    for place, figures in [(at, [one]) for at, its in recorded_figures().items() for one in its]:
         page.evaluate(SHOW, figures)
         assert page.locator(".redrawn").count() == len(figures), place
         shown = page.locator(".redrawn text, .redrawn-legend span").all_text_contents()

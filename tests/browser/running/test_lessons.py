@@ -17,7 +17,7 @@ LESSONS = {name.removeprefix("lessons/")[:2]: name for name in TEXTS if name.sta
 TABLE = tomllib.loads((Path(__file__).with_name("data") / "edits.toml").read_text(encoding="utf-8"))
 EDITS = {LESSONS[number]: edits for number, edits in TABLE.items()}
 #: How many seconds of a page's heavy cells to run, by their estimates. "inf" runs them all.
-HEAVY_SECONDS = float(os.environ.get("COURSE_HEAVY_SECONDS", 0))
+HEAVY_SECONDS = float(os.environ.get("COURSE_HEAVY_SECONDS", 10))
 
 TROUBLE = ".run-error, .run-warning, .run-output-changed, .stated:has(.run-changed, .run-unknown)"
 DESCRIBE = "all => all.map(each => each.dataset.note ?? each.textContent)"

@@ -23,7 +23,7 @@ def test_values_follow_an_edit_everywhere_until_the_page_is_reset(reader):
     page, published = reader.page, reader.article()
     summary = reader.run(reader.cell("rate = 2"), RATE.replace("2", "6"))
     assert summary.startswith("1 claim no longer holds. 5 values and 2 outputs changed.")
-    assert reader.changed() == ["2.00", "no longer true: now 2", "12", "60.0%", "18", "3"]
+    assert reader.changed() == ["2.00", "(no longer true: now 2)", "12", "60.0%", "18", "3"]
     assert page.locator(".run-refuted").all_inner_texts() == ["less than 1"]
     marked = page.locator(":is(h1, h2):has(+ .run-written)").all_text_contents()
     assert marked == ["The rate¶", "Takeaways¶"]

@@ -16,6 +16,7 @@ export class Bar {
   constructor(folder, { stop, retry, reset, undo, catchUp, closed }) {
     this.status = element("p", "run-status");
     this.status.setAttribute("role", "status");
+    this.status.tabIndex = 0; // on a phone it scrolls
     this.progress = element("progress");
     this.progress.setAttribute("aria-label", "Progress");
     // Disabling it outright would take the focus from a reader who has just pressed it.

@@ -176,8 +176,9 @@ const panel = workPanel(page, () => {
   takeSavedWork();
   strays.replaceChildren(...strayCode(page));
 });
-const header = document.querySelector(".lesson-header") ?? document.querySelector("article h1");
-if (page.cells.length || page.tasks.length || strays.hasChildNodes()) header?.after(panel, strays);
+const [header] = all(".lesson-header");
+header?.append(panel);
+(header ?? document.querySelector("article h1"))?.after(strays);
 // A tab that was frozen, or kept in the history, may have missed the storage event.
 for (const event of ["storage", "focus", "pageshow"]) addEventListener(event, takeSavedWork);
 
