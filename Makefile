@@ -36,7 +36,7 @@ lint: $(READY)
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
 	.venv/bin/lint-imports --no-cache --no-logo
-	$(PY) -B -m lessonlib.site.lint
+	$(PY) -B -m tests.lint_scripts
 
 live: $(READY)
 	$(PY) -B -m sphinx_autobuild --host 127.0.0.1 --watch conf --watch lessonlib \

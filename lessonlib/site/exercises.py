@@ -35,6 +35,13 @@ def _depart_solution(translator: HTML5Translator, node: nodes.Element) -> None:
     translator.body.append("</details>")
 
 
+def _share_visitors(app: Sphinx) -> None:
+    """sphinx-exercise gives ``singlehtml`` visitors of its own, and Sphinx then uses no others."""
+    visitors = app.registry.translation_handlers
+    visitors["singlehtml"] = visitors.get("singlehtml", {}) | visitors["html"]
+
+
 def register(app: Sphinx) -> None:
     app.add_node(solution_node, override=True, html=(_visit_solution, _depart_solution))
+    app.connect("builder-inited", _share_visitors)
     app.connect("doctree-resolved", _unwrap_sections)

@@ -1,35 +1,17 @@
 """The Sphinx extension that gives the site its features."""
 
+from importlib import import_module
 from pathlib import Path
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
-from lessonlib.site import (
-    assets,
-    book,
-    downloads,
-    exercises,
-    figures,
-    formulas,
-    glossary,
-    landing,
-    markup,
-    outlines,
-    questions,
-    repository,
-    running,
-    search,
-    single_page,
-    source_links,
-    syllabus,
-    tables,
-    tasks,
-    theme,
-    weights,
-)
-from lessonlib.site.explorers import directive as explorers
+#: Each has a function `register(app)`.
+_FEATURES = """
+    assets book downloads exercises explorers.directive figures formulas glossary landing markup
+    outlines questions repository running search source_links syllabus tables tasks theme weights
+"""
 
 
 def _depend_on_this_package(app: Sphinx, doctree: nodes.document) -> None:
@@ -39,30 +21,7 @@ def _depend_on_this_package(app: Sphinx, doctree: nodes.document) -> None:
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:
-    for feature in (
-        assets,
-        book,
-        downloads,
-        exercises,
-        explorers,
-        figures,
-        formulas,
-        glossary,
-        landing,
-        markup,
-        outlines,
-        questions,
-        repository,
-        running,
-        search,
-        single_page,
-        source_links,
-        syllabus,
-        tables,
-        tasks,
-        theme,
-        weights,
-    ):
-        feature.register(app)
+    for feature in _FEATURES.split():
+        import_module(f"{__package__}.{feature}").register(app)
     app.connect("doctree-read", _depend_on_this_package)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -8,6 +8,17 @@ from tests.browser.visiting import DESKTOP, Visit
 
 NO_BROWSER = f"The browser tests did not run: {chromium.MISSING}."
 
+# Drawing each window's own toolbar as web pages, on an emulated GPU, would double a page's cost.
+_TOOLBAR = (
+    "InitialWebUI,PreloadTopChromeWebUI,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,"
+    "WebUIOmniboxPopup,WebUIReloadButton"
+)
+# That list replaces Playwright's own, of features that upset automation or use the network.
+_DISRUPTIVE = (
+    "AimEnabled,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,"
+    "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch"
+)
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -16,7 +27,7 @@ def browser():
         pytest.fail(NO_BROWSER, pytrace=False)
     if path is None:
         pytest.skip(NO_BROWSER)
-    with chromium.launch() as launched:
+    with chromium.launch(f"--disable-features={_TOOLBAR},{_DISRUPTIVE}") as launched:
         yield launched
 
 

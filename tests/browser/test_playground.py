@@ -223,14 +223,14 @@ def test_a_reader_writes_stops_and_resets_by_keyboard_on_a_phone(playground, mod
 def test_the_weights_load_only_on_request_and_again_after_a_failure(browser, served, published):
     with browser.new_page() as page:
         asked = []
-        page.on("request", lambda request: "on-request" in request.url and asked.append(request))
+        page.on("request", lambda request: "/offered/" in request.url and asked.append(request))
         page.goto(served + page_of("playground"))
         figure = page.locator(".playground")
         figure.scroll_into_view_if_needed()
         assert asked == []
         cut_short = "document.currentScript.data = {"
         for failure in (lambda route: route.abort(), lambda route: route.fulfill(body=cut_short)):
-            page.route("**/on-request/*", failure, times=1)
+            page.route("**/offered/*.js", failure, times=1)
             button(figure, "load").click()
             expect(figure.locator(".notice")).to_contain_text("could not be loaded")
             expect(button(figure, "load")).to_have_text("Try again")

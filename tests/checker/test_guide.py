@@ -4,10 +4,12 @@ import json
 import re
 
 import pytest
+from bs4 import BeautifulSoup
 
 from lessonlib.site.tasks.pages import tasks_in
 from lessonlib.site.tasks.proof import prove
 from tests.building import ROOT
+from tests.site.exercise_rules import exercise_faults
 from tests.site.mutants import refuse_mutants
 
 
@@ -50,6 +52,6 @@ def test_the_lesson_to_copy_builds_with_its_entry_and_its_task_catches_every_mut
     build = project.build("-W", "-c", ROOT / "conf")
     assert build.status == 0, build.log
     assert "Checked 2 values and 1 output" in build.log and "Extras" in project.html("index")
-    assert "lacks-answers" not in project.html("lessons/20-odds")
+    assert not list(exercise_faults(BeautifulSoup(project.html("lessons/20-odds"), "html.parser")))
     [task] = tasks_in(lesson)
     refuse_mutants(task.code, prove(task.code))

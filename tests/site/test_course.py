@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup
 
 import lessonlib
 from tests.building import ROOT
+from tests.site.exercise_rules import exercise_faults
 
 MODULES = {module.name for module in pkgutil.iter_modules(lessonlib.__path__)}
 # These have guides in place of reference pages.
@@ -46,7 +47,7 @@ def test_a_lesson_has_figures_a_quick_check_tasks_and_solved_exercises(site, les
     solutions = page.select("details.solution:not([open], .task-solution)")
     assert len(solutions) == len(page.select("div.exercise")) >= 3
     assert all(solution.select(".cell_input") for solution in solutions)
-    assert [exercise["id"] for exercise in page.select(".lacks-answers")] == []
+    assert list(exercise_faults(page)) == []
 
 
 @pytest.mark.parametrize("lesson", LESSONS)

@@ -47,7 +47,7 @@ def test_the_site_holds_the_weights_of_its_latest_run_and_no_others(tmp_path):
         site = tmp_path / builder
         page = BeautifulSoup((site / "index.html").read_text("utf-8"), "html.parser")
         linked = [site / figure["data-on-request"] for figure in page.select("[data-on-request]")]
-        assert linked == list(site.glob("_static/on-request/*"))
+        assert linked == list(site.glob("_static/running/offered/*.js"))
         return {path.name: path.read_bytes() for path in linked}
 
     assert build(PAGE) == ["index"]

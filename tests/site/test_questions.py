@@ -3,10 +3,12 @@
 import re
 
 import pytest
+from bs4 import BeautifulSoup
 
 from lessonlib import stated
 from lessonlib.site.questions.keys import instruction, make_key
 from tests.building import FRONT, ROOT, cell, expect, line_of, sphinx
+from tests.site.exercise_rules import exercise_faults
 from tests.site.sample_lesson import RIGHT, TASK, WRONG, answer, directive, quick_check, solved
 
 pytestmark = pytest.mark.xdist_group("questions")
@@ -60,9 +62,9 @@ def mistaken(tmp_path_factory):
     text = FRONT + cell("n = 1") + "".join((MISTAKES | ADVICE).values()) + NAMED + UNCHECKED
     (folder / "docs").mkdir()
     (folder / "docs" / "index.md").write_text(text, encoding="utf-8")
-    result = sphinx("-c", ROOT / "conf", "-b", "dummy", "docs", "out", cwd=folder)
+    result = sphinx("-c", ROOT / "conf", "-b", "singlehtml", "docs", "out", cwd=folder)
     assert result.status != 0
-    return text, result.on("index.md"), result.log
+    return text, result.on("index.md"), (folder / "out/index.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("message", MISTAKES)
@@ -72,9 +74,9 @@ def test_a_mistake_fails_the_build_at_its_line(mistaken, message):
     assert line_of(text, markup) in [line for line, said in errors if message in said]
 
 
-def test_a_missing_box_or_an_unnamed_near_miss_gets_advice_and_is_no_failure(mistaken):
-    _, errors, log = mistaken
-    advice = [line for line in log.splitlines() if "advice on" in line]
+def test_a_missing_box_or_an_unnamed_near_miss_is_found_and_does_not_fail_the_build(mistaken):
+    _, errors, page = mistaken
+    advice = exercise_faults(BeautifulSoup(page, "html.parser"))
     assert all(words in line for words, line in zip(ADVICE, advice, strict=True))
     assert not [said for _, said in errors if "ex-" in said]
 

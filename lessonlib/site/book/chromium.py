@@ -13,16 +13,6 @@ MISSING = (
     "none of chromium, chromium-browser and google-chrome is on PATH. "
     "Install one, for example with `sudo apt install chromium`"
 )
-# Drawing each window's own toolbar as web pages, on an emulated GPU, would double a page's cost.
-_TOOLBAR = (
-    "InitialWebUI,PreloadTopChromeWebUI,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,"
-    "WebUIOmniboxPopup,WebUIReloadButton"
-)
-# That list replaces Playwright's own, of features that upset automation or use the network.
-_DISRUPTIVE = (
-    "AimEnabled,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,"
-    "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch"
-)
 
 
 def find() -> str | None:
@@ -30,9 +20,8 @@ def find() -> str | None:
 
 
 @contextmanager
-def launch() -> Iterator["Browser"]:
+def launch(*flags: str) -> Iterator["Browser"]:
     from playwright.sync_api import sync_playwright  # building the site does not need it
 
     with sync_playwright() as playwright:
-        flags = ["--disable-gpu", f"--disable-features={_TOOLBAR},{_DISRUPTIVE}"]
-        yield playwright.chromium.launch(executable_path=find(), args=flags)
+        yield playwright.chromium.launch(executable_path=find(), args=["--disable-gpu", *flags])

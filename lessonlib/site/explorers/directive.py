@@ -10,12 +10,14 @@ from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
+from sphinx.util.osutil import relative_uri
 from sphinx.writers.html5 import HTML5Translator
 
 from lessonlib.site import assets
-from lessonlib.site.explorers import on_request
 from lessonlib.site.explorers.drawing import draw
-from lessonlib.site.markup import tag
+from lessonlib.site.markup import Tag, tag
+from lessonlib.site.running import has_runtime
+from lessonlib.site.running.offers import keep
 from lessonlib.sphinxext import evaluate, fail
 
 _HERE = Path(__file__).parent
@@ -60,8 +62,9 @@ class Explorer(SphinxDirective):
         figure["html"]["data-recording"] = json.dumps(
             [_TEMPLATES[self.name].parent.name, self.options]
         )
-        if "on_request" in recording:
-            on_request.keep(self.env, figure, recording["on_request"])
+        if "on_request" in recording:  # a script, unlike a fetched file, also loads from file://
+            data = json.dumps(recording["on_request"], separators=(",", ":"))
+            figure["kept"] = keep(self.env, f"document.currentScript.data={data}".encode(), ".js")
         if caption:
             figure += tag("figcaption", "", *caption)
         self.set_source_info(figure)
@@ -83,6 +86,15 @@ def _visit_drawing(translator: HTML5Translator, drawing: Drawing) -> None:
     raise nodes.SkipNode
 
 
+def _give_addresses(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    for figure in doctree.findall(Tag):
+        if "kept" in figure and has_runtime(app):
+            page, file = app.builder.get_target_uri(docname), figure["kept"]
+            figure["html"]["data-on-request"] = relative_uri(
+                page, f"_static/running/offered/{file}"
+            )
+
+
 def _link_assets(
     app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: nodes.document | None
 ) -> None:
@@ -99,5 +111,5 @@ def register(app: Sphinx) -> None:
         app.add_directive(name, Explorer)
     app.add_node(Drawing, html=(_visit_drawing, None))
     assets.publish(app, _HERE, "widgets")
-    on_request.register(app)
+    app.connect("doctree-resolved", _give_addresses)
     app.connect("html-page-context", _link_assets)

@@ -1,9 +1,9 @@
 """Fills an explorer's template. Each method of `View` has its counterpart in shared.js."""
 
-from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
 
+from bs4 import BeautifulSoup
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -66,35 +66,10 @@ def draw(template: Path, name: str, recording: dict[str, Any]) -> tuple[str, str
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     view, explorer = recording["view"], templates.get_template(template.name)
     html = explorer.render(name=name, data=recording["data"], opening=view, view=View(view))
-    return html, f"{_words(html, 'explorer-title')}. {_words(html, 'summary')}"
-
-
-def _words(html: str, css: str) -> str:
-    """The visible text of the frame's element that has this class."""
-    start = html.rindex("<", 0, html.index(f' class="{css}"'))
-    reader = _Reader()
-    reader.feed(html[start:])
-    return " ".join(reader.text.split())
-
-
-class _Reader(HTMLParser):
-    """Gathers the visible text of the first element that it is fed."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.text = ""
-        self._hidden: list[bool] = []
-        self._done = False
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._hidden.append("hidden" in dict(attrs))
-        if tag == "sup":
-            self.handle_data("^")
-
-    def handle_endtag(self, tag: str) -> None:
-        del self._hidden[-1:]
-        self._done |= not self._hidden
-
-    def handle_data(self, data: str) -> None:
-        if not self._done and not any(self._hidden):
-            self.text += data
+    page = BeautifulSoup(html, "html.parser")
+    for hidden in page.select("[hidden]"):
+        hidden.extract()
+    for power in page.select("sup"):
+        power.insert(0, "^")
+    title, summary = (page.select(name)[0].text for name in (".explorer-title", ".summary"))
+    return html, " ".join(f"{title.strip()}. {summary}".split())

@@ -4,9 +4,8 @@ This file places the published figures. The rest draws them again in the browser
 the stand-in, which `shipping` puts at the top of the browser's archive, and ``scripts/`` turns its
 records, whose shape is in ``records.d.ts``, into Observable Plot's marks.
 
-The runner meets the stand-in only in ``running/browser/drawing.py``. To use matplotlib itself, ship
-its wheel in place of the folder, and have that module and ``scripts/figures.js`` pass pictures
-instead of records.
+The runner meets the stand-in only in `_ask_pyplot`. To use matplotlib itself, ship its wheel in
+place of the folder, and have that function and ``scripts/figures.js`` pass pictures, not records.
 """
 
 import html

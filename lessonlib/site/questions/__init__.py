@@ -10,7 +10,6 @@ from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
-from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 from sphinx_exercise.nodes import is_exercise_node, solution_node
 
@@ -18,10 +17,8 @@ from lessonlib import stated
 from lessonlib.site import assets
 from lessonlib.site.markup import Tag, raw, tag
 from lessonlib.site.questions.keys import Key, instruction, make_key
-from lessonlib.site.questions.rules import faults
 from lessonlib.sphinxext import Stated, evaluate, fail
 
-_logger = logging.getLogger(__name__)
 _BOX = re.compile(r"\[([ xX])\]\s*")
 
 
@@ -128,32 +125,23 @@ class AskForAnswers(SphinxTransform):
             if exercise := exercises.get(solution["target_label"]):
                 answers = _answers_in(solution)
                 strays = [answer for answer in strays if answer not in answers]
-                if all("question" in answer for answer in answers):  # or else they have failed
-                    self._ask(exercise, solution, answers)
+                exercise += [_field(each) for each in answers if "question" in each]
         for answer in strays:
             message = "answer: it must be inside the solution to an exercise on this page"
             fail(self.env, answer.line or 1, message)
-
-    def _ask(self, exercise: nodes.Element, solution: nodes.Element, answers: list[Tag]) -> None:
-        keys = [Key(**answer["question"][1]) for answer in answers]
-        for fault in faults(exercise, solution, keys):
-            # The rules go by wording, and a fork may set exercises its own way, so this is advice.
-            _logger.info("advice on %s: %s", exercise["label"], fault, location=exercise)
-            exercise["classes"].append("lacks-answers")
-        for answer, key in zip(answers, keys, strict=True):
-            exercise += _field(answer[0], answer["question"][0], key)
 
 
 def _answers_in(node: nodes.Element) -> list[Tag]:
     return [found for found in node.findall(Tag) if "answer" in found["classes"]]
 
 
-def _field(label: nodes.Node, name: str, key: Key) -> Tag:
+def _field(answer: Tag) -> Tag:
+    label, (name, fields) = answer[0], answer["question"]
     controls = raw(
         f'<input id="{name}" type="text" autocomplete="off" spellcheck="false" maxlength="80">'
         '<button>Check</button><p class="feedback" role="status"></p>'
     )
-    how, data = instruction(key, label.astext()), json.dumps(asdict(key))
+    how, data = instruction(Key(**fields), label.astext()), json.dumps(fields)
     note = tag("span", "answer-format", nodes.Text(f" {how}"))
     copy = tag("span", "answer-name", *label.deepcopy().children)
     words = tag("label", "", copy, *[note] * bool(how), for_=name)

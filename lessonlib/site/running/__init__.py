@@ -42,7 +42,7 @@ from lessonlib.site.fetching import ToolError, digest, in_ci
 from lessonlib.site.outlines import is_left_out
 from lessonlib.site.running import heavy
 from lessonlib.site.running.offers import offer, publish_offers
-from lessonlib.site.running.plans import number_cells, plan_of
+from lessonlib.site.running.plans import plan_of
 from lessonlib.site.running.publishing import publish
 from lessonlib.site.running.runtime import Runtime, fetch_runtime
 
@@ -106,8 +106,10 @@ def _publish(app: Sphinx, *_: object) -> None:
 
 
 def _number_cells(app: Sphinx, doctree: nodes.document, docname: str) -> None:
-    if has_runtime(app):
-        number_cells(doctree)
+    """Gives each cell the class by which the page's script finds its step."""
+    for cell in doctree.findall(nodes.container):
+        if "step" in cell and has_runtime(app):
+            cell["classes"] += ["run-cell", f"run-step-{cell['step']}"]
 
 
 def _equip_page(

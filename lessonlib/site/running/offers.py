@@ -1,4 +1,4 @@
-"""Files that a page's Python can open, and that are downloaded only when it does."""
+"""Large files of a page, which are downloaded only when its Python or an explorer needs them."""
 
 import shutil
 from pathlib import Path
@@ -19,17 +19,21 @@ class Offer(TypedDict):
     pieces: list[str]
 
 
+def keep(env: BuildEnvironment, content: bytes, suffix: str) -> str:
+    """While a page is read: have a file published in ``running/offered``, and give its name."""
+    _store(env).mkdir(parents=True, exist_ok=True)
+    (_store(env) / (name := digest([content]) + suffix)).write_bytes(content)
+    env.metadata[env.docname].setdefault("kept", []).append(name)
+    return name
+
+
 def offer(env: BuildEnvironment, path: str, content: bytes, title: str) -> None:
     """While a page is read: give its Python in the browser a file at this absolute path.
 
     It can be listed at once. Its first read shows "Downloading TITLE", with size and progress.
     """
-    _store(env).mkdir(parents=True, exist_ok=True)
-    names = []
-    for start in range(0, len(content), _PIECE):
-        piece = content[start : start + _PIECE]
-        names.append(f"{digest([piece])}.bin")
-        (_store(env) / names[-1]).write_bytes(piece)
+    starts = range(0, len(content), _PIECE)
+    names = [keep(env, content[start : start + _PIECE], ".bin") for start in starts]
     offers = env.metadata[env.docname].setdefault(_KEY, {})
     offers[path] = Offer(title=title, size=len(content), pieces=names)
 
@@ -43,9 +47,8 @@ def _store(env: BuildEnvironment) -> Path:
 
 
 def publish_offers(env: BuildEnvironment, folder: Path) -> None:
-    """Fills the folder, and removes the pieces that no page offers any more."""
-    offers = [each for name in env.found_docs for each in offers_of(env, name).values()]
-    names = {name for each in offers for name in each["pieces"]}
+    """Fills the folder, and removes the files that no page keeps any more."""
+    names = {name for page in env.found_docs for name in env.metadata[page].get("kept", ())}
     folder.mkdir(exist_ok=True)
     for old in [*folder.iterdir(), *_store(env).glob("*")]:
         if old.name not in names:

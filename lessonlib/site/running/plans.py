@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-from docutils import nodes
 from sphinx.environment import BuildEnvironment
 
 from lessonlib.site.running.heavy import heavy_cells
@@ -28,10 +27,3 @@ def plan_of(env: BuildEnvironment, docname: str) -> dict[str, Any]:
         "expectations": [asdict(each) for each in outcome.expectations],
         **extras,
     }
-
-
-def number_cells(doctree: nodes.document) -> None:
-    """Gives each cell the class by which the page's script finds its step."""
-    for cell in doctree.findall(nodes.container):
-        if "step" in cell:
-            cell["classes"] += ["run-cell", f"run-step-{cell['step']}"]

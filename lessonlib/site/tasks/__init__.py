@@ -7,14 +7,13 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-from lessonlib.site import assets
 from lessonlib.site.markup import Tag, tag
 from lessonlib.site.tasks.blocks import BLOCKS, Check, TaskCode
 from lessonlib.site.tasks.proof import prove
@@ -124,14 +123,5 @@ def _example(check: Check) -> str:
     return f"{check.get('setup', '')}\n{check['call']}\n# gives {expected}".strip()
 
 
-def _link_styles(
-    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object
-) -> None:
-    if app.env.metadata.get(page, {}).get("tasks"):
-        app.add_css_file("tasks/tasks.css")
-
-
 def register(app: Sphinx) -> None:
-    assets.publish(app, Path(__file__).parent)
     app.add_directive("task", Task)
-    app.connect("html-page-context", _link_styles)

@@ -19,7 +19,7 @@ from lessonlib.sphinxext.report import edits, marks, strict
 from lessonlib.sphinxext.report.outcome import Outcome, outcomes_of
 from lessonlib.sphinxext.run.facts import answer
 from lessonlib.sphinxext.run.surroundings import changed_since, environment, fingerprint
-from lessonlib.stated import Claim, Expectation, Record, Verdict, judge, text_of
+from lessonlib.stated import Claim, Expectation, Record, Verdict, judge
 
 _ROLE_ADVICE = r"In math write \stated{0.5}{p}; in a table write | as \|; raw HTML takes no markup."
 _QUOTE_ADVICE = ". Write it in quotes, or its < will be taken for the start of the expression"
@@ -45,7 +45,6 @@ class Audit(SphinxTransform):
         record = page.record or Record()
         forms = get_mime_priority("html", self.config.nb_mime_priority_overrides)
         outcome = Outcome(record.steps, failures=page.failures, read_again=page.read_again)
-        outcome.texts = [text_of(result.outputs, forms) for result in record.results]
         self._judge_values(page, record, outcome)
         self._judge_outputs(page, record, outcome, forms)
         reject_misspelt_macros(self.document, page)

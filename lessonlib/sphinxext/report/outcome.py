@@ -13,8 +13,6 @@ class Outcome:
     """A page's steps and claims, and how they were judged."""
 
     steps: list[Step] = field(default_factory=list)
-    #: The text that each step showed.
-    texts: list[str] = field(default_factory=list)
     #: In the order of the numbers that `Stated` nodes carry.
     claims: list[Claim] = field(default_factory=list)
     #: One for each claim.

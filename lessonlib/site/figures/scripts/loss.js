@@ -4,11 +4,10 @@ import * as Plot from "@observablehq/plot";
 
 import { PLAIN_AXIS, drawFigure } from "./layout.js";
 
-/** @import { Axis, Mark } from "./records.js" */
+/** @import { Axis } from "./records.js" */
 
 const MILLISECONDS_BETWEEN_DRAWINGS = 250;
 const MOST_POINTS = 400;
-const LOOKS = [["blue", "-"], ["orange", "--"], ["green", ":"], ["purple", "-."], ["red", "-"]];
 
 /**
  * @param {string} label
@@ -37,44 +36,30 @@ function thinned(values) {
 }
 
 /** Put `element` in the page, and call `add` as often as there is news. */
-export function lossCurve({ xlabel = "step", ylabel = "loss (nats)" } = {}) {
+export function lossCurve() {
   const element = document.createElement("div");
-  /** @type {Map<string, {x: number[], y: number[]}>} */
-  const series = new Map();
+  /** @type {Record<"steps" | "losses", number[]>} */
+  const { steps, losses } = { steps: [], losses: [] };
   let waiting = false;
 
   function draw() {
     waiting = false;
-    /** @type {Mark[]} */
-    const marks = [...series].map(([label, { x, y }], at) => {
-      const [color, linestyle] = LOOKS[at % LOOKS.length];
-      const style = { label, color: `var(--fig-${color})`, linestyle, linewidth: 2, markersize: 6, clip_on: true };
-      return { kind: "line", x: thinned(x), y: thinned(y), style: { ...style, marker: x.length === 1 ? "o" : "" } };
-    });
-    const entries = marks.map((mark) => ({ label: mark.style.label, mark })).filter(({ label }) => label);
-    /** @param {"x" | "y"} name */
-    const finite = (name) => marks.flatMap((mark) => /** @type {number[]} */ (mark[name]).filter(Number.isFinite));
-    const axes = { x: axisOf(xlabel, [0, ...finite("x")]), y: axisOf(ylabel, finite("y")) };
+    const [x, y] = [thinned(steps), thinned(losses)];
+    const style = { color: "var(--fig-blue)", linestyle: "-", linewidth: 2, markersize: 6, clip_on: true, marker: x.length === 1 ? "o" : "" };
+    const axes = { x: axisOf("steps", [0, ...x]), y: axisOf("loss (bits)", y.filter(Number.isFinite)) };
     const plain = { titles: { left: "", center: "", right: "" }, aspect: null, bare: false, framed: true, legend: null };
     element.replaceChildren(
       drawFigure({
-        ...{ title: "", xlabel: "", ylabel: "", widths: [380], heights: [150], colorbars: [], palette: {}, remarks: [] },
-        panels: [{ place: [0, 0], ...axes, ...plain, marks }],
-        legend: entries.length ? { title: "", entries } : null,
+        ...{ title: "", xlabel: "", ylabel: "", widths: [380], heights: [150], colorbars: [], palette: {}, remarks: [], legend: null },
+        panels: [{ place: [0, 0], ...axes, ...plain, marks: [{ kind: "line", x, y, style }] }],
       }),
     );
   }
 
-  /**
-   * @param {number} step
-   * @param {number | null} loss
-   * @param {string} name Of the series, if there are several.
-   */
-  function add(step, loss, name = "") {
-    const points = series.get(name) ?? { x: [], y: [] };
-    series.set(name, points);
-    points.x.push(step);
-    points.y.push(loss ?? NaN);
+  /** @type {(step: number, bits: number | null) => void} */
+  function add(step, bits) {
+    steps.push(step);
+    losses.push(bits ?? NaN);
     if (!waiting) setTimeout(draw, element.firstChild ? MILLISECONDS_BETWEEN_DRAWINGS : 0);
     waiting = true;
   }

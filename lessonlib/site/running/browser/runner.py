@@ -7,6 +7,7 @@ import ast
 import builtins
 import io
 import json
+import sys
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
@@ -20,7 +21,7 @@ from lessonlib.site.cells.names import definitions, reads
 from lessonlib.site.cells.results import checksums, inputs_of, outputs_of
 from lessonlib.stated import Cell, Claim, Expectation, Expressions, Record, Result, judge, value_of
 
-from . import drawing, executing, training
+from . import executing, training
 from .console import Console, explain, refuse_input, short_traceback
 from .ledger import Ledger, Needs
 from .outside import Outside
@@ -39,6 +40,12 @@ _NOTHING: Json = {
     "agrees": None,
     "values": [],
 }
+
+
+def _ask_pyplot(function: str, *arguments: object) -> Any:
+    """The stand-in for matplotlib has nothing to say unless a cell has imported it."""
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return pyplot and getattr(pyplot, function)(*arguments)
 
 
 class Runner:
@@ -125,7 +132,7 @@ class Runner:
             ):
                 claims = "" if may_raise else cell.source
                 value = executing.execute(source, name, self._namespace, claims)
-                if value is not None and not drawing.is_artist(value):
+                if value is not None and not _ask_pyplot("is_artist", value):
                     shown.write("\n" * (console.text[-1:] not in "\n") + repr(value))
         except BaseException as error:
             outcome["traceback"] = short_traceback(error, self._sources, name)
@@ -140,7 +147,7 @@ class Runner:
         expected = [replace(each, step=0) for each in self._expectations if each.step == step]
         if verdicts := judge(expected, Record([cell], [result])):
             outcome["agrees"] = all(each.status in ("agrees", "empty") for each in verdicts)
-        return outcome | {"doubts": executing.doubts, "figures": drawing.take_figures()}
+        return outcome | {"doubts": executing.doubts, "figures": _ask_pyplot("take_figures") or []}
 
     def _standing(self, expression: str) -> Json | None:
         """Why an expression is not to be evaluated, or None once all that it needs is here."""

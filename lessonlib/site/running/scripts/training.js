@@ -41,7 +41,7 @@ export class TrainingView {
   /** @param {import("./messages.js").Training} training */
   show({ run: number, done, steps, points }) {
     if (this.#run?.number !== number) {
-      const curve = lossCurve({ xlabel: "steps", ylabel: "loss (bits)" });
+      const curve = lossCurve();
       if (this.#run) this.#run.curve.element.replaceWith(curve.element);
       else this.box.append(curve.element);
       this.#run = { number, began: this.#elapsed(), from: done, curve };

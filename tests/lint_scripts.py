@@ -25,7 +25,7 @@ def main() -> int:
         return int(in_ci())
     # Both tools look for packages above the file that they read, so they read a copy put there.
     with tempfile.TemporaryDirectory(dir=packages.parent) as scratch:
-        shutil.copytree(Path(__file__).parent, Path(scratch, "lessonlib", "site"))
+        shutil.copytree(CONF.parent / "lessonlib" / "site", Path(scratch, "lessonlib", "site"))
         Path(scratch, "conf").mkdir()
         for path in (*PINS, CONF / "eslint.config.js", CONF / "tsconfig.json"):
             shutil.copy(path, Path(scratch, "conf"))
