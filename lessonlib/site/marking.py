@@ -7,6 +7,7 @@ that it defines, and says in the table of marks wherever a person should look.
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,9 @@ from nbformat import NotebookNode
 from nbgrader.plugins import CsvExportPlugin
 
 _CHECKS = re.compile(r"# The checks of (.*)")
-_SITE_TASK = re.compile(r"\A\s*%%task.*\n")
+_SITE_TASK = re.compile(r"\A\s*%%task[^#\n]*(.*)\n")
 #: Errors that say more about where the code ran than about the answer.
-_NOT_A_VERDICT = re.compile(r"Raised: +((?:Name|Import|ModuleNotFound|FileNotFound)Error)")
+_NOT_A_VERDICT = re.compile(r"Raised: +((?:Name|Import|\w+NotFound|StdinNot\w+)Error)")
 
 
 def _label(cell: NotebookNode) -> str:
@@ -27,7 +28,7 @@ def _label(cell: NotebookNode) -> str:
 
 def _defines(source: str, functions: str) -> bool:
     names = functions.replace(" and ", "|")
-    return bool(re.search(rf"(?m)^(?:def +(?:{names})\b|(?:{names}) *=)", source))
+    return bool(re.search(rf"(?m)^(?:\s*def +(?:{names})\b|(?:{names}) *=)", source))
 
 
 class Submission:
@@ -50,8 +51,8 @@ class Submission:
             yield from self._cells
             return
         self.remarks.append("it is the site's notebook, so only its %%task cells were marked")
-        for above, cell in zip(self._cells, self._cells[1:], strict=False):
-            if _SITE_TASK.match(cell.source) and not above.source.endswith("**Solution**"):
+        for cell in self._cells:
+            if (magic := _SITE_TASK.match(cell.source)) and "solution" not in magic[1]:
                 yield nbformat.v4.new_code_cell(_SITE_TASK.sub("", cell.source))
 
     def _find_answers(self) -> None:
@@ -72,7 +73,7 @@ class Submission:
                     self.answers[current].append(cell.source)
                 if _label(cell) != current or len(self.answers[current]) > 1:
                     self.remarks.append("there is code outside the tasks' own cells")
-            elif not _label(cell) and re.search(r"\bdef \w+\(", cell.source):
+            elif not _label(cell) and re.search(r"\bdef \w+\(|\breturn\b", cell.source):
                 self.remarks.append("there is code in a text cell")
 
     def notebook(self) -> NotebookNode:
@@ -103,14 +104,14 @@ def _handed_out(course: Any, assignment: str) -> Path | None:
 def _submission(folder: Path, handed_out: Path) -> Submission:
     """Of the notebooks in a student's folder, the one that answers most tasks."""
     template = nbformat.reads(handed_out.read_text(encoding="utf-8"), 4)
-    found = [Submission(path, template) for path in sorted(folder.glob("[!.]*.ipynb"))]
-    best = max(
+    found = []
+    for path in sorted(folder.glob("[!.]*.ipynb")):
+        with suppress(ValueError):  # it is damaged, and the note will name it
+            found.append(Submission(path, template))
+    return max(
         found,
         key=lambda each: (sum(map(bool, each.answers.values())), each.path.name == handed_out.name),
     )
-    if len(found) > 1 or best.path.name != handed_out.name:
-        best.remarks.append(f"{best.path.name} was marked")
-    return best
 
 
 def expect_any_name(assignment: str, student: str, notebooks: list[str]) -> None:
@@ -162,13 +163,21 @@ def _doubts(course: Any, student: str, assignment: str) -> Iterator[str]:
         Path(course.format_path(step, student, assignment))
         for step in (course.submitted_directory, course.autograded_directory)
     )
-    if not (handed_out := _handed_out(course, assignment)) or not any(handed_in.glob("*")):
+    # Work may be in any of the student's files, but for the bundle's and other assignments'.
+    others = {path.name for path in Path(course.root, course.release_directory).iterdir()}
+    others = others - {assignment} | {"lessonlib", "__pycache__", ".ipynb_checkpoints"}
+    home = handed_in.parent
+    files = [p for p in home.rglob("[!.]*.*") if not others & {*p.relative_to(home).parts}]
+    if not (handed_out := _handed_out(course, assignment)) or not files:
         return
-    if not (marked / handed_out.name).exists():
-        yield "something was handed in, but no notebook of it has been marked"
+    copy = marked / handed_out.name
+    if not copy.exists() or any(f.stat().st_ctime > copy.stat().st_mtime for f in files):
+        yield "what was handed in has not been marked; check its place, and autograde with --force"
         return
-    yield from _submission(handed_in, handed_out).remarks
-    for cell in nbformat.reads((marked / handed_out.name).read_text(encoding="utf-8"), 4).cells:
+    submission = _submission(handed_in, handed_out)
+    yield from submission.remarks
+    yield from [f"{f.relative_to(home)} was not marked" for f in files if f != submission.path][:3]
+    for cell in nbformat.reads(copy.read_text(encoding="utf-8"), 4).cells:
         for error in (output for output in cell.get("outputs", ()) if "ename" in output):
             if not (_CHECKS.match(cell.source) and error.ename == "AssertionError"):
                 yield f"a cell raised {error.ename}"

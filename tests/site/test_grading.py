@@ -137,14 +137,20 @@ def hand_in(source, handed_out, site):
     elsewhere = solved()
     cells(elsewhere, "solution")[0].source = "import not_installed_here\n" + solutions[0]
     elsewhere.cells.append(nbformat.v4.new_markdown_cell(solutions[0]))
+
+    unanswered = nbformat.read(site / f"downloads/{name}", 4)
+    unanswered.cells = [cell for cell in unanswered.cells if cell.cell_type == "code"]
     return {
+        "unanswered": ({name: unanswered}, 0, "it is the site's notebook"),
+        "beside": ({name: solved(0), f"work/{name}": solved()}, 0, f"work/{name} was not marked"),
+        "above": ({f"../{name}": solved()}, 0, "has not been marked"),
         "partly": ({name: solved(1)}, 0.5, ""),
-        "table": ({name: table}, 0, ""),
+        "table": ({name: table}, 0, "autograde with --force"),
         "edited": ({name: edited, **lenient}, 0, ""),
-        "moved": ({"Copy of my work (1).ipynb": moved, name: solved(0)}, 1, ""),
+        "moved": ({"Copy of my work (1).ipynb": moved, name: solved(0), "a.ipynb": ""}, 1, ""),
         "site": ({f"{PAGE.stem}-student.ipynb": from_site}, 1, ""),
         "elsewhere": ({name: elsewhere}, 0.5, "text cell; a cell raised ModuleNotFoundError"),
-        "script": ({"answers.py": solutions[0]}, 0, "no notebook of it has been marked"),
+        "script": ({"answers.py": solutions[0]}, 0, "has not been marked"),
     }
 
 
@@ -173,6 +179,7 @@ def test_nbgrader_gives_right_work_its_points_or_a_note(site, tmp_path):
             (path := folder / "submitted" / who / name / file).parent.mkdir(0o777, True, True)
             path.write_text(content if isinstance(content, str) else json.dumps(content))
     nbgrader("autograde", name)
+    (folder / f"submitted/table/{name}/{name}.ipynb").write_text(json.dumps(source))  # sent again
     nbgrader("export", "--to", "marks.csv")
 
     with (folder / "marks.csv").open() as marks:

@@ -173,8 +173,8 @@ class LessonReader:
         yield _paragraph("<details><summary>Hint</summary>")
         yield from prose["stub"]
         yield _paragraph("</details>")
-        solved = Piece(f"%%task {name}\n{_completed(code['stub'], code['solution'])}", is_code=True)
-        for piece in (_heading("Solution"), solved, *prose["solution"]):
+        solved = f"%%task {name}  # the solution\n{_completed(code['stub'], code['solution'])}"
+        for piece in (_heading("Solution"), Piece(solved, is_code=True), *prose["solution"]):
             yield replace(piece, only_in="full")
 
 

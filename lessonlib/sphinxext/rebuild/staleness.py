@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Set
+from pathlib import Path
 
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
@@ -33,15 +34,15 @@ def _outdated(app: Sphinx, env: BuildEnvironment, *_: object) -> list[str]:
 
 def _may_be_overtaken(outcome: Outcome, others: list[Outcome]) -> bool:
     """Whether an open page, which may have read any file, began before another page changed one."""
-    if not outcome.opened:
-        return False
-    if any(other.wrote_unseen and other.ended > outcome.started for other in others):
-        return True
-    facts = {fact for other in others for fact in other.facts} - outcome.facts.keys()
-    paths = (fact.removeprefix("content:") for fact in facts if fact.startswith("content:"))
+    later = [other for other in others if outcome.opened and other.ended > outcome.started]
+    facts = {fact for other in later for fact in other.facts} - outcome.facts.keys()
+    paths = (Path(f.partition(":")[2]) for f in facts if f.startswith(("content:", "type:")))
     # No page writes these, and another environment's hard link to one would look like a change.
     installed = tuple(package_folders())
-    return any(changed_since(p, outcome.started) for p in paths if not p.startswith(installed))
+    places = (str(path if path.exists() else path.parent) for path in paths)  # it may be deleted
+    return any(other.wrote_unseen for other in later) or any(
+        changed_since(place, outcome.started) for place in places if not place.startswith(installed)
+    )
 
 
 def _wrote_among_sources(app: Sphinx, moment: int) -> bool:
@@ -75,9 +76,11 @@ def _settle(app: Sphinx, env: BuildEnvironment) -> list[str]:
                 read_again(app, docname)
                 read.append(docname)
                 current = answers_now()
-                if not is_stale:  # or else two open pages would go on doubting each other
-                    may_pass_on = number < open_pages - 1 and _wrote_among_sources(app, began)
-                    outcomes[docname].wrote_unseen = may_pass_on
+                if not (
+                    is_stale and outcome.opened
+                ):  # or two pages would doubt each other for ever
+                    may_pass_on = number < open_pages and _wrote_among_sources(app, began)
+                    outcomes[docname].wrote_unseen &= may_pass_on
         if len(read) == before:
             break
     return read
