@@ -1,10 +1,8 @@
 """Keeps what the build computed in each heavy cell, so that a browser need not run it."""
 
 import base64
-from typing import Any
 
 from sphinx.application import Sphinx
-from sphinx.environment import BuildEnvironment
 
 from lessonlib.site.cells import results
 from lessonlib.site.running.offers import offer
@@ -14,11 +12,6 @@ from lessonlib.stated import Cell
 _RESULTS = f"__import__('importlib').import_module('{results.__name__}')"
 #: About how many times as long a cell takes in a browser.
 _SLOWER = 3
-
-
-def heavy_cells(env: BuildEnvironment, docname: str) -> dict[int, dict[str, Any]]:
-    """By each one's step: the `seconds` that it may take in a browser, and its `results`."""
-    return dict(env.metadata[docname].get("heavy", {}))
 
 
 def _note_inputs(app: Sphinx, cell: Cell, line: int) -> None:

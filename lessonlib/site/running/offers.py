@@ -10,7 +10,6 @@ from lessonlib.site.fetching import digest
 
 # A read cannot report its progress, so a file comes in pieces.
 _PIECE = 2_000_000
-_KEY = "offered"
 
 
 class Offer(TypedDict):
@@ -34,12 +33,8 @@ def offer(env: BuildEnvironment, path: str, content: bytes, title: str) -> None:
     """
     starts = range(0, len(content), _PIECE)
     names = [keep(env, content[start : start + _PIECE], ".bin") for start in starts]
-    offers = env.metadata[env.docname].setdefault(_KEY, {})
+    offers = env.metadata[env.docname].setdefault("offered", {})
     offers[path] = Offer(title=title, size=len(content), pieces=names)
-
-
-def offers_of(env: BuildEnvironment, docname: str) -> dict[str, Offer]:
-    return dict(env.metadata[docname].get(_KEY, {}))
 
 
 def _store(env: BuildEnvironment) -> Path:

@@ -5,16 +5,14 @@ from typing import Any
 
 from sphinx.environment import BuildEnvironment
 
-from lessonlib.site.running.heavy import heavy_cells
-from lessonlib.site.running.offers import offers_of
 from lessonlib.sphinxext import outcome_of
 from lessonlib.stated import Cell
 
 
 def plan_of(env: BuildEnvironment, docname: str) -> dict[str, Any]:
     """A step that is neither a cell nor claimed, such as the proof of a task, is left empty."""
-    outcome = outcome_of(env, docname)
-    extras = {"heavy": heavy_cells(env, docname), "files": offers_of(env, docname)}
+    outcome, noted = outcome_of(env, docname), env.metadata[docname]
+    extras = {"heavy": noted.get("heavy", {}), "files": noted.get("offered", {})}
     if outcome is None:
         return {"steps": [], "claims": [], "expectations": [], **extras}
     claimed = {claim.step for claim in outcome.claims}

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from lessonlib.site.running.runtime import CORPUS_YEARS
 from tests.browser.running.reader import press
 from tests.browser.running.trial import ALL_AGREE, PRODUCTS, PRODUCTS_AGREE, RATE
 from tests.browser.visiting import DESKTOP, PHONE, axe_violations, scrolls_sideways
@@ -151,7 +152,7 @@ def test_a_verdict_is_only_about_the_code_that_is_there(reader):
         ("print('x' * 10**7)", "The rest of the output is not shown"),
         (
             "import lessonlib.corpora as c\nc.annual_messages(1790, 1900)",
-            "only the annual messages",
+            f"only the annual messages of {CORPUS_YEARS[0]} to {CORPUS_YEARS[-1]}",
         ),
     ],
 )

@@ -119,7 +119,7 @@ course.explorer("playground", (form, /** @type {Record<string, number>} */ data,
     const size = /** @type {HTMLElement} */ (form.querySelector(".n-outputs"));
     size.textContent = trained.n_outputs.toLocaleString("en-GB");
     const shape = fits ? "" : " Its shape is not the published one's, so its attention is not drawn.";
-    whose.textContent = isOwn ? `This is the model of your own run of the page.${shape}` : "";
+    whose.textContent = isOwn ? `This is the model of your own run of the page: the published one, unless you have trained another.${shape}` : "";
     control("controls").disabled = false;
     clear();
     update();

@@ -58,7 +58,7 @@ def explain(error: BaseException) -> str:
         )
     if isinstance(error, FileNotFoundError) and "/sotu/" in str(error.filename):
         return (
-            "FileNotFoundError: the browser has only the annual messages that the lessons use. "
+            "FileNotFoundError: the browser has only the annual messages of 1790 to 1832. "
             "A notebook can read them all."
         )
     if isinstance(error, OSError) and error.errno == errno.ENETDOWN:
