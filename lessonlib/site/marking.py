@@ -18,6 +18,7 @@ from nbgrader.plugins import CsvExportPlugin
 
 _CHECKS = re.compile(r"# The checks of (.*)")
 _SITE_TASK = re.compile(r"\A\s*%%task[^#\n]*(.*)\n")
+_NOT_WORK = re.compile(r"/(\.|lessonlib/|__pycache__/|timestamp\.txt$)")
 #: Errors that say more about where the code ran than about the answer.
 _NOT_A_VERDICT = re.compile(r"Raised: +((?:Name|Import|\w+NotFound|StdinNot\w+)Error)")
 
@@ -106,7 +107,9 @@ def _submission(folder: Path, handed_out: Path) -> Submission:
     template = nbformat.reads(handed_out.read_text(encoding="utf-8"), 4)
     found = []
     for path in sorted(folder.glob("[!.]*.ipynb")):
-        with suppress(ValueError):  # it is damaged, and the note will name it
+        with suppress(
+            ValueError, nbformat.ValidationError
+        ):  # it is damaged, and the note will name it
             found.append(Submission(path, template))
     return max(
         found,
@@ -139,7 +142,7 @@ class Marks(CsvExportPlugin):  # type: ignore[misc]
 
     def export(self, gradebook: Any) -> None:
         course = self.parent.coursedir
-        for folder in Path(course.root, course.submitted_directory).glob("[!.]*/"):
+        for folder in Path(course.root, course.submitted_directory).glob("[!.]*"):
             gradebook.update_or_create_student(folder.name)  # even if nothing could be marked
         super().export(gradebook)
         table = Path(self.to or "grades.csv")
@@ -157,26 +160,35 @@ class Marks(CsvExportPlugin):  # type: ignore[misc]
                 csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
 
 
+def _possible_work(home: Path, handed_out: Path) -> Iterator[Path]:
+    """A student's files. One among another assignment's must have this one's name or labels."""
+    others = {path.name for path in handed_out.parents[1].iterdir()} - {handed_out.parent.name}
+    labels = re.findall(rb"task-[\w-]+-checks", handed_out.read_bytes())
+    for path in filter(Path.is_file, [home, *home.rglob("*")]):
+        if not _NOT_WORK.search((place := path.relative_to(home.parent)).as_posix()) and (
+            others.isdisjoint(place.parts)
+            or handed_out.stem in path.name
+            or any(label in path.read_bytes() for label in labels)
+        ):
+            yield path
+
+
 def _doubts(course: Any, student: str, assignment: str) -> Iterator[str]:
     """Why points that were lost may have been deserved."""
     handed_in, marked = (
         Path(course.format_path(step, student, assignment))
         for step in (course.submitted_directory, course.autograded_directory)
     )
-    # Work may be in any of the student's files, but for the bundle's and other assignments'.
-    others = {path.name for path in Path(course.root, course.release_directory).iterdir()}
-    others = others - {assignment} | {"lessonlib", "__pycache__", ".ipynb_checkpoints"}
-    home = handed_in.parent
-    files = [p for p in home.rglob("[!.]*.*") if not others & {*p.relative_to(home).parts}]
-    if not (handed_out := _handed_out(course, assignment)) or not files:
+    handed_out, home = _handed_out(course, assignment), handed_in.parent
+    if not handed_out or not (files := list(_possible_work(home, handed_out))):
         return
     copy = marked / handed_out.name
     if not copy.exists() or any(f.stat().st_ctime > copy.stat().st_mtime for f in files):
-        yield "what was handed in has not been marked; check its place, and autograde with --force"
+        yield "work may not have been marked; check its place, and autograde with --force"
         return
     submission = _submission(handed_in, handed_out)
     yield from submission.remarks
-    yield from [f"{f.relative_to(home)} was not marked" for f in files if f != submission.path][:3]
+    yield from (f"{f.relative_to(home)} was not marked" for f in files if f != submission.path)
     for cell in nbformat.reads(copy.read_text(encoding="utf-8"), 4).cells:
         for error in (output for output in cell.get("outputs", ()) if "ename" in output):
             if not (_CHECKS.match(cell.source) and error.ename == "AssertionError"):

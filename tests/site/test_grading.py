@@ -143,14 +143,20 @@ def hand_in(source, handed_out, site):
     return {
         "unanswered": ({name: unanswered}, 0, "it is the site's notebook"),
         "beside": ({name: solved(0), f"work/{name}": solved()}, 0, f"work/{name} was not marked"),
-        "above": ({f"../{name}": solved()}, 0, "has not been marked"),
-        "partly": ({name: solved(1)}, 0.5, ""),
+        "above": ({f"../{name}": solved()}, 0, "not have been marked"),
+        "bare": ({PAGE.stem: solved()}, 0, "not have been marked"),
+        "astray": ({"../other/mine.ipynb": solved()}, 0, "not have been marked"),
+        "partly": ({name: solved(1), "timestamp.txt": "2030-01-01"}, 0.5, ""),
         "table": ({name: table}, 0, "autograde with --force"),
         "edited": ({name: edited, **lenient}, 0, ""),
-        "moved": ({"Copy of my work (1).ipynb": moved, name: solved(0), "a.ipynb": ""}, 1, ""),
+        "moved": (
+            {"Copy of my work (1).ipynb": moved, name: solved(0), "a.ipynb": {"nbformat": 4}},
+            1,
+            "",
+        ),
         "site": ({f"{PAGE.stem}-student.ipynb": from_site}, 1, ""),
         "elsewhere": ({name: elsewhere}, 0.5, "text cell; a cell raised ModuleNotFoundError"),
-        "script": ({"answers.py": solutions[0]}, 0, "has not been marked"),
+        "script": ({"answers.py": solutions[0]}, 0, "not have been marked"),
     }
 
 
@@ -173,6 +179,7 @@ def test_nbgrader_gives_right_work_its_points_or_a_note(site, tmp_path):
     handed_out = (folder / f"release/{name}/{name}.ipynb").read_text(encoding="utf-8")
     assert "HIDDEN" not in handed_out and "SOLUTION" not in handed_out
 
+    (folder / "release/other").mkdir()
     work = hand_in(source, handed_out, site)
     for who, (files, *_) in work.items():
         for file, content in files.items():
@@ -180,6 +187,8 @@ def test_nbgrader_gives_right_work_its_points_or_a_note(site, tmp_path):
             path.write_text(content if isinstance(content, str) else json.dumps(content))
     nbgrader("autograde", name)
     (folder / f"submitted/table/{name}/{name}.ipynb").write_text(json.dumps(source))  # sent again
+    (folder / "submitted/loose.ipynb").write_text(json.dumps(source))
+    work["loose.ipynb"] = {}, 0, "not have been marked"
     nbgrader("export", "--to", "marks.csv")
 
     with (folder / "marks.csv").open() as marks:

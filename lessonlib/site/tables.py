@@ -1,11 +1,7 @@
 """Tables that hold sentences, laid out so that they can be read on a phone."""
 
-from pathlib import Path
-
 from docutils import nodes
 from sphinx.application import Sphinx
-
-from lessonlib.site import assets
 
 # A cell with more characters than this needs a phone's whole width.
 _SENTENCE = 40
@@ -30,6 +26,5 @@ def _mark_columns_of_prose(app: Sphinx, doctree: nodes.document, docname: str) -
 
 
 def register(app: Sphinx) -> None:
-    assets.publish(app, Path(__file__).parent)
-    app.add_css_file("tables/tables.css")
+    app.add_css_file("tables.css")
     app.connect("doctree-resolved", _mark_columns_of_prose)
