@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from itertools import islice
 
-from lessonlib.cli._files import STANDARD_INPUT, read_texts, shown
+from lessonlib._reading import STANDARD_INPUT, read_texts, shown
 from lessonlib.model import Model
 from lessonlib.saving import is_published
 from lessonlib.text import Corpus, Read

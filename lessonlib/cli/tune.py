@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from lessonlib.cli._files import read_text, shown
+from lessonlib._reading import read_text, shown
 from lessonlib.cli._options import add_seed_argument, number, option, whole_number
 from lessonlib.cli._progress import Progress
 from lessonlib.cli._published import add_model_argument, load_model
