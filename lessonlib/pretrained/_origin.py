@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -13,12 +14,16 @@ from lessonlib.neural.adapters import LoRA
 from lessonlib.pretrained import _peft
 from lessonlib.pretrained._layouts import Layout
 from lessonlib.pretrained._safetensors import INDEX, WEIGHTS, write_arrays
-from lessonlib.pretrained._sources import Source
+from lessonlib.pretrained._sources import Source, sha256_of
 from lessonlib.pretrained._weights import published_arrays
 
 _CONFIG = "config.json"
 _OPTIONAL = {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"}
 _OPTIONAL |= {"added_tokens.json", "chat_template.jinja", "generation_config.json"}
+_BESIDE_AN_ADAPTER = _OPTIONAL | {_CONFIG, "vocab.json", "merges.txt", "tokenizer.model"}
+_BESIDE_AN_ADAPTER |= {"adapter_model.bin"}
+# How the names of a whole model's weights start, with those of shards and their index.
+_WHOLE_WEIGHTS = (WEIGHTS, "model-0", "pytorch_model")
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,10 @@ class Origin:
     files: dict[str, Path]
     #: The contents of those that describe the model and its tokenizer.
     descriptions: dict[str, bytes]
-    #: What an adapter calls the model, and its commit. None if it was an adapter itself.
+    #: What an adapter calls the model, and its commit. None if an adapter was merged into it.
     address: tuple[str, str | None] | None
+    #: Those of `files` that are the base model's, and not an adapter's.
+    base_files: dict[str, Path]
 
     @classmethod
     def of(cls, base: Source, given: Source, layout: Layout, network: Transformer) -> Self:
@@ -40,13 +47,17 @@ class Origin:
             for name, path in files.items()
             if name.endswith((".json", ".txt", ".jinja")) and name not in (INDEX, _peft.CONFIG)
         }
-        return cls(
-            layout,
-            network.design,
-            files,
-            descriptions,
-            None if _peft.CONFIG in files else base.address(),
-        )
+        base_files = _peft.files_of_base(base)
+        return cls(layout, network.design, files, descriptions, base.address(), base_files)
+
+    @cached_property
+    def base_digests(self) -> dict[str, str]:
+        """The metadata by which an adapter knows its base model."""
+        try:
+            digests = {name: sha256_of(path) for name, path in self.base_files.items()}
+        except FileNotFoundError:  # that the model was moved must not cost a trained adapter
+            return {}
+        return {_peft.BASE_DIGESTS: json.dumps(digests, sort_keys=True)}
 
     def save(self, network: Transformer, folder: Path) -> None:
         plain = network.merged() if type(network) is LoRA else network
@@ -67,19 +78,14 @@ class Origin:
         }
         files = self.descriptions | {_CONFIG: json.dumps(config, indent=2).encode()}
         prepare_folder(folder, "a model", WEIGHTS)
-        if (folder / _peft.CONFIG).exists():
-            raise OSError(f"{folder} holds an adapter, which would be added to the model again")
-        write_folder(folder, WEIGHTS, published_arrays(self.layout, plain), files)
-        # These would be read with the new model, if an earlier one had left them.
-        for name in _OPTIONAL - files.keys():
-            (folder / name).unlink(missing_ok=True)
+        write_folder(folder, WEIGHTS, published_arrays(self.layout, plain), files, _OPTIONAL)
 
     def save_adapter(self, lora: LoRA, folder: Path) -> None:
         config, arrays = _peft.describe(lora, self.layout, *self.base_address())
         prepare_folder(folder, "an adapter", _peft.WEIGHTS)
-        write_folder(
-            folder, _peft.WEIGHTS, arrays, {_peft.CONFIG: json.dumps(config, indent=2).encode()}
-        )
+        files = {n: data for n, data in self.descriptions.items() if n not in self.base_files}
+        files[_peft.CONFIG] = json.dumps(config, indent=2).encode()
+        write_folder(folder, _peft.WEIGHTS, arrays, files, _BESIDE_AN_ADAPTER, **self.base_digests)
 
     def base_address(self) -> tuple[str, str | None]:
         if self.address is None:
@@ -94,20 +100,32 @@ def prepare_folder(folder: Path, kind: str, weights: str) -> None:
     """Make `folder` if need be. It may be replaced only if it holds one of the same `kind`."""
     try:
         folder.mkdir(exist_ok=True)
-        is_taken = any(not path.name.startswith(".") for path in folder.iterdir())
+        names = {path.name for path in folder.glob("[!.]*")} - {"unfinished-run.npz"}
     except FileExistsError as error:
         raise OSError(f"cannot write {folder}: it is a file, and {kind} needs a folder") from error
     except OSError as error:
         raise OSError(f"cannot write {folder}: {error.strerror}") from error
-    if is_taken and not (folder / weights).is_file():
+    if names and not (folder / weights).is_file():
         raise OSError(f"{folder} holds something other than {kind}; choose a new or empty folder")
+    if weights == WEIGHTS and _peft.CONFIG in names:
+        raise OSError(f"{folder} holds an adapter, which would be added to the model again")
+    if weights == _peft.WEIGHTS and any(name.startswith(_WHOLE_WEIGHTS) for name in names):
+        raise OSError(f"{folder} also holds a whole model; choose a new or empty folder")
 
 
 def write_folder(
-    folder: Path, name: str, arrays: Mapping[str, Floats], files: Mapping[str, bytes]
+    folder: Path,
+    name: str,
+    arrays: Mapping[str, Floats],
+    files: Mapping[str, bytes],
+    stale: set[str],
+    **metadata: str,
 ) -> None:
+    """Write `arrays` and `files`. Any `stale` file would be read with them, so it is removed."""
     with replacing(folder / name) as file:
-        write_arrays(file, arrays)
+        write_arrays(file, arrays, **metadata)
     for other, data in files.items():
         with replacing(folder / other) as file:
             file.write(data)
+    for other in stale - files.keys():
+        (folder / other).unlink(missing_ok=True)

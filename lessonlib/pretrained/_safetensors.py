@@ -58,8 +58,8 @@ class Stored:
         return values
 
 
-def list_arrays(path: Path) -> dict[str, Stored]:
-    """Every array of one file, by name."""
+def read_header(path: Path) -> tuple[dict[str, Stored], dict[str, str]]:
+    """Every array of one file, by name, and the file's metadata."""
     size, arrays = path.stat().st_size, {}
     try:
         with path.open("rb") as file:
@@ -67,7 +67,7 @@ def list_arrays(path: Path) -> dict[str, Stored]:
             if length > min(size - 8, _MAX_HEADER_BYTES):
                 raise ValueError("it has no header; a clone made without git-lfs looks like this")
             header = dict(json.loads(file.read(length)))
-        header.pop("__metadata__", None)
+        metadata = dict(header.pop("__metadata__", None) or {})
         for name, entry in header.items():
             start, end = (8 + length + check_count(name, n, 0) for n in entry["data_offsets"])
             if end > size:
@@ -76,7 +76,7 @@ def list_arrays(path: Path) -> dict[str, Stored]:
             arrays[name] = Stored(name, path, str(entry["dtype"]), shape, start, end)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise ValueError(f"{path.name} is damaged ({error})") from error
-    return arrays
+    return arrays, metadata
 
 
 def list_weights(source: Source) -> dict[str, Stored]:
@@ -87,12 +87,12 @@ def list_weights(source: Source) -> dict[str, Stored]:
         files = sorted(set(source.json(INDEX)["weight_map"].values()))
     else:
         raise source.lacks(WEIGHTS, "; a .bin or .pt file is a pickle, and is never read")
-    return {name: array for file in files for name, array in list_arrays(source.path(file)).items()}
+    return {name: a for file in files for name, a in read_header(source.path(file))[0].items()}
 
 
-def write_arrays(file: BinaryIO, arrays: Mapping[str, Floats]) -> None:
+def write_arrays(file: BinaryIO, arrays: Mapping[str, Floats], **metadata: str) -> None:
     """Write arrays as float32."""
-    header: dict[str, object] = {"__metadata__": {"format": "pt"}}
+    header: dict[str, object] = {"__metadata__": {"format": "pt", **metadata}}
     start = 0
     for name, array in arrays.items():
         end = start + 4 * array.size

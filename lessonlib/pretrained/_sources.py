@@ -166,11 +166,13 @@ def open_source(source: FilePath) -> Source:
 
 def digest_of(files: dict[str, Path]) -> str:
     """The SHA-256 of what ``sha256sum`` prints for these files, in the order of their names."""
-    lines = []
-    for name in sorted(files):
-        with files[name].open("rb") as file:
-            lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n")
+    lines = [f"{sha256_of(files[name])}  {name}\n" for name in sorted(files)]
     return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_extra(package: str, purpose: str) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -44,13 +44,8 @@ def memory_size() -> float:
     return min(limit for limit in limits if limit > 0)
 
 
-def read_network(
-    layout: Layout,
-    design: Design,
-    arrays: Mapping[str, Stored],
-    read: Callable[[str, Stored], Floats],
-) -> Transformer:
-    """The network that `arrays` hold. `read` is given each one's full name."""
+def read_network(layout: Layout, design: Design, arrays: Mapping[str, Stored]) -> Transformer:
+    """The network that `arrays` hold."""
     [embeddings], [output] = layout.names("embeddings"), layout.names("output.weights")
     stored = {
         output if name in (output, "lm_head.weight") else _with_prefix(layout, name): array
@@ -72,7 +67,7 @@ def read_network(
         for (its, part), place in zip(parts.items(), places, strict=True):
             if part.shape != (wanted := layout.turned(name, place).shape):
                 raise ValueError(f"{its} has the shape {part.shape}, and its config gives {wanted}")
-        turned = [layout.turned(name, read(its, part)) for its, part in parts.items()]
+        turned = [layout.turned(name, part.read()) for part in parts.values()]
         _copy(layout.join(name, turned, design), ours)
     return Transformer(n_tokens, n_tokens, design, parameters=parameters)
 

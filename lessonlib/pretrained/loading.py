@@ -1,8 +1,10 @@
 """From a name or a folder to a `Pretrained` model."""
 
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from lessonlib._arguments import check_count
 from lessonlib._writing import FilePath
@@ -26,18 +28,32 @@ def load_pretrained(source: FilePath, *, digest: str | None = None) -> Pretraine
     It stays in the hub's cache, and is read from there with no request. If a `digest` is given,
     a model whose `Pretrained.digest` is another is refused.
     """
-    try:
-        model = _load(open_source(source))
-    except KeyError as error:
-        raise ValueError(f"cannot load {source}: it lacks {error}") from error
-    except (ValueError, TypeError, AttributeError, IndexError) as error:
-        raise ValueError(f"cannot load {source}: {error}") from error
+    model = _load(source, merge=True)
     if digest is not None and (found := digest_of(model.files)) != digest:
         raise ValueError(f"the files of {source} have the digest {found}, and not {digest}")
     return model
 
 
-def _load(given: Source) -> Pretrained:
+def load_for_tuning(source: FilePath) -> Pretrained:
+    """Like `load_pretrained`, but an adapter stays apart: the `network` is a LoRA that holds it.
+
+    `Pretrained.save_adapter` then names the same base model as that adapter does.
+    """
+    model = _load(source, merge=False)
+    model._origin.base_digests  # noqa: B018 (taken now, as the files may change during a run)
+    return model
+
+
+def _load(source: FilePath, merge: bool) -> Pretrained:
+    try:
+        return _read(open_source(source), merge)
+    except KeyError as error:
+        raise ValueError(f"cannot load {source}: it lacks {error}") from error
+    except (ValueError, TypeError, AttributeError, IndexError) as error:
+        raise ValueError(f"cannot load {source}: {error}") from error
+
+
+def _read(given: Source, merge: bool) -> Pretrained:
     adapter = _peft.Adapter(given) if given.has(_peft.CONFIG) else None
     base = given if adapter is None else adapter.base
 
@@ -50,16 +66,22 @@ def _load(given: Source) -> Pretrained:
     has_own_tokenizer = adapter is not None and given.has("tokenizer.json")
     tokenizer, template = _read_text_side(given if has_own_tokenizer else base, end_ids)
 
-    read = (lambda _, stored: stored.read()) if adapter is None else partial(adapter.read, layout)
-    network = read_network(layout, design, list_weights(base), read)
-    if adapter is not None:
-        adapter.check_all_used()
+    network = read_network(layout, design, list_weights(base))
     if len(tokenizer.spellings) > network.n_inputs:
         raise ValueError(
             f"its tokenizer has {len(tokenizer.spellings):,} tokens, and its embeddings only "
             f"{network.n_inputs:,}"
         )
-    return Pretrained(network, tokenizer, template, Origin.of(base, given, layout, network))
+    lora = None if adapter is None else adapter.on(network, layout)
+    origin = Origin.of(base, given, layout, network)
+    if lora is None or not merge:
+        return Pretrained(lora or network, tokenizer, template, origin)
+    # Unlike lora.merged(), this needs no memory for a second copy of the matrices.
+    for name in lora.adapted:
+        A, B = lora.parameters[f"{name}.A"], lora.parameters[f"{name}.B"]
+        W = network.parameters[f"{name}.weights"]
+        W += np.matmul(A, lora.alpha / lora.rank * B, out=np.empty_like(W))
+    return Pretrained(network, tokenizer, template, replace(origin, address=None))
 
 
 def _read_text_side(

@@ -14,6 +14,7 @@ from lessonlib.neural import Transformer, train
 from lessonlib.neural.adapters import LoRA
 from lessonlib.neural.gpt2 import GPT2, load_gpt2
 from lessonlib.pretrained import load_pretrained
+from lessonlib.pretrained.loading import load_for_tuning
 from lessonlib.saving import load, save
 from lessonlib.text import EOS
 from tests.library.pretrained.tiny import (
@@ -300,7 +301,117 @@ def test_an_adapter_beside_its_model_is_added_to_it(adapter):
     assert (load_pretrained(adapter).network.scores(SOME) == expected).all()
 
 
-def test_an_adapter_for_another_model_is_refused(adapter):
-    write_model(adapter.parent / "base", "gpt2")
-    with pytest.raises(ValueError, match="adapts no matrix"):
+def rewrite(adapter, change=lambda arrays: arrays):
+    """As `peft` would store it, with no digest."""
+    path = adapter / "adapter_model.safetensors"
+    save_file(change(load_file(path)), path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"), [("gpt2", "adapts no matrix"), ("llama", "gate_proj does not fit")]
+)
+def test_an_adapter_for_another_model_is_refused(adapter, kind, message):
+    rewrite(adapter, lambda arrays: {n: a[:1] if "gate" in n else a for n, a in arrays.items()})
+    write_model(adapter.parent / "base", kind)
+    with pytest.raises(ValueError, match=message):
         load_pretrained(adapter)
+
+
+@pytest.mark.parametrize("load", [load_pretrained, load_for_tuning])
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json"])
+def test_an_adapter_is_refused_if_its_base_has_changed_and_it_can_tell(adapter, load, name):
+    base = adapter.parent / "base"
+    if name == "config.json":
+        edit_json(base / name, {"rope_theta": 51})
+    else:
+        save_file({n: 2 * w for n, w in random_weights("llama").items()}, base / name)
+    with pytest.raises(ValueError, match=f"has changed since it was tuned.*digest of {name}"):
+        load(adapter)
+    rewrite(adapter)
+    assert load(adapter).sample(2)
+
+
+def test_a_base_may_move_and_its_readme_may_change_and_the_adapter_may_gain_a_tokenizer(adapter):
+    expected = load_pretrained(adapter).network.scores(SOME)
+    moved = (adapter.parent / "base").rename(adapter.parent / "moved")
+    (moved / "README.md").write_text("new")
+    shutil.copy(moved / "tokenizer.json", adapter)
+    edit_json(adapter / "adapter_config.json", {"base_model_name_or_path": str(moved)})
+    assert (load_pretrained(adapter).network.scores(SOME) == expected).all()
+
+
+def test_a_base_that_changes_during_a_run_is_not_taken_for_the_one_that_was_tuned(folder, tmp_path):
+    model = tuned(load_for_tuning(folder))
+    edit_json(folder / "config.json", {"layer_norm_epsilon": 0.2})
+    model.save_adapter(tmp_path / "lora")
+    with pytest.raises(ValueError, match="has changed"):
+        load_pretrained(tmp_path / "lora")
+
+
+def test_an_adapter_can_be_saved_after_its_base_has_moved(folder, tmp_path):
+    model = tuned(load_pretrained(folder))
+    moved = folder.rename(tmp_path / "moved")
+    model.save_adapter(tmp_path / "lora")
+    moved.rename(folder)
+    assert load_pretrained(tmp_path / "lora").sample(5) == model.sample(5)
+
+
+def test_an_adapter_replaces_all_of_an_earlier_one_and_nothing_else(adapter, folder):
+    kept = {"notes.txt", "unfinished-run.npz"}
+    stale = {"tokenizer.json", "chat_template.jinja", "config.json", "vocab.json", "merges.txt"}
+    for name in kept | stale:
+        (adapter / name).write_text("earlier")
+    tuned(load_pretrained(folder)).save_adapter(adapter)
+    left = {path.name for path in adapter.iterdir()}
+    assert left == kept | {"adapter_config.json", "adapter_model.safetensors"}
+
+
+@pytest.mark.parametrize(
+    "name", ["model.safetensors", "model-00001-of-00002.safetensors", "pytorch_model.bin"]
+)
+def test_an_adapter_is_not_written_over_a_whole_model(adapter, folder, name):
+    for each in (name, "config.json"):
+        (adapter / each).write_text("earlier")
+    before = {path: path.read_bytes() for path in adapter.iterdir()}
+    with pytest.raises(OSError, match="holds a whole model"):
+        tuned(load_pretrained(folder)).save_adapter(adapter)
+    assert {path: path.read_bytes() for path in adapter.iterdir()} == before
+
+
+@each_kind
+def test_our_adapter_is_taken_up_again_exactly(tmp_path, kind):
+    model = load_pretrained(write_model(tmp_path / "base", kind))
+    model.network = LoRA(model.network, rank=3, alpha=0.9, matrices=["qkv", "expand"], seed=1)
+    tuned(model, lora=False).save_adapter(tmp_path / "first")
+    again = load_for_tuning(tmp_path / "first")
+    assert (again.network.rank, again.network.alpha) == (3, 0.9)
+    np.testing.assert_equal(again.network.parameters, model.network.parameters)
+    again.save_adapter(tmp_path / "second")
+    for path in (tmp_path / "first").iterdir():
+        assert (tmp_path / "second" / path.name).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("stabilised", [False, True])
+def test_separate_adapters_are_stacked_and_can_be_tuned_on(adapter, tmp_path, stabilised):
+    rng, weights, arrays = np.random.default_rng(0), random_weights("llama"), {}
+    for layer, rank in {"0.self_attn.q": 3, "0.self_attn.v": 2, "1.mlp.up": 1}.items():
+        W = weights[f"model.layers.{layer}_proj.weight"]
+        A, B = (rng.normal(0, 0.2, s).astype("f4") for s in [(rank, W.shape[1]), (len(W), rank)])
+        W += 6 / (rank**0.5 if stabilised else rank) * B @ A
+        start = f"base_model.model.model.layers.{layer}_proj"
+        arrays |= {f"{start}.lora_A.weight": A, f"{start}.lora_B.weight": B}
+    rewrite(adapter, lambda _: arrays)
+    edit_json(adapter / "adapter_config.json", {"use_rslora": stabilised})
+    shutil.copy(tmp_path / "base/tokenizer.json", adapter)
+    (adapter / "chat_template.jinja").write_text("its own")
+
+    model = load_for_tuning(adapter)
+    assert_logits(model, "llama", weights)
+    assert_logits(load_pretrained(adapter), "llama", weights)
+    assert model.network.rank == 3 + 2
+    tuned(model, lora=False).save_adapter(tmp_path / "next")
+    assert all(array.all() for array in model.network.adapters.values())
+    again = load_pretrained(tmp_path / "next")
+    np.testing.assert_allclose(again.network.scores(SOME), model.network.scores(SOME), atol=1e-4)
+    assert again.template.text == "its own"
+    assert again.files["model.safetensors"].parent == tmp_path / "base"
