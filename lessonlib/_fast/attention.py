@@ -9,12 +9,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lessonlib._arguments import Floats, Ints
 from lessonlib._fast.layers import SAFE_EXPONENT, Arrays, Backward, Layer
+
+Watch: TypeAlias = Callable[[Floats], object]
+#: From new keys and values to those of all the tokens so far.
+Remember: TypeAlias = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 _QUERIES_A_TILE = 128
 
@@ -28,42 +33,46 @@ class Tile(NamedTuple):
     mask: Floats | None
 
 
-class Tiles:
-    """The tiles of new tokens that follow `n_held` others. Each sees back to its line's start."""
+class CausalMask:
+    """What new tokens that follow `n_cached` others can see: each, back to its line's start.
 
-    def __init__(self, places: Ints, n_held: int, *, whole: bool = False) -> None:
-        self._places, self._n_held = places, n_held
+    `watch` is shown the weights that the mask leaves, for which they must be one tile.
+    """
+
+    def __init__(self, places: Ints, n_cached: int, watch: Watch | None = None) -> None:
+        self.places, self._n_cached, self.watch = places, n_cached, watch
         n_new = places.shape[1]
         #: The one tile of a short input, which every block reuses.
-        self.only = self._tile(0, n_new) if whole or n_new <= _QUERIES_A_TILE else None
+        self.only = self._tile(0, n_new) if watch or n_new <= _QUERIES_A_TILE else None
 
     def __iter__(self) -> Iterator[Tile]:
-        n_new = self._places.shape[1]
+        n_new = self.places.shape[1]
         if self.only is not None:
             yield self.only
         else:
             for start in range(0, n_new, _QUERIES_A_TILE):
                 yield self._tile(start, min(start + _QUERIES_A_TILE, n_new))
 
-    def _tile(self, start: int, stop: int) -> Tile:
-        index = np.arange(self._n_held + stop)
+    def between(self, start: int, stop: int) -> tuple[Ints, NDArray[np.bool_]]:
+        """For some of the queries: how far back each key lies, and whether it can be seen."""
+        index = np.arange(self._n_cached + stop)
         steps_back = index[start - stop :, None] - index
-        visible = (steps_back >= 0) & (steps_back <= self._places[:, start:stop, None])
+        return steps_back, (steps_back >= 0) & (steps_back <= self.places[:, start:stop, None])
+
+    def _tile(self, start: int, stop: int) -> Tile:
+        steps_back, visible = self.between(start, stop)
         mask = np.where(visible, np.float32(0), np.float32(-np.inf))[:, None, None]
-        return Tile(
-            slice(start, stop), slice(len(index)), steps_back, None if visible.all() else mask
-        )
+        keys = slice(self._n_cached + stop)
+        return Tile(slice(start, stop), keys, steps_back, None if visible.all() else mask)
 
 
 def tiled_attention(
     heads: int,
     key_heads: int,
-    tiles: Tiles,
+    tiles: CausalMask,
     on_queries_and_keys: Layer,
     on_scores: Callable[[Ints], Layer],
-    *,
-    remember: Callable[[Floats, Floats], tuple[Floats, Floats]] | None = None,
-    watch: Callable[[Floats], object] | None = None,
+    remember: Remember | None,
 ) -> Layer:
     """Attention, with a layer for its queries and keys, and one for each tile's scores."""
 
@@ -100,8 +109,8 @@ def tiled_attention(
         for tile in tiles:
             weighed = weigh(Q, K, tile)
             np.matmul(weighed[0], V[..., tile.keys, :], out=grouped(y)[..., tile.queries, :])
-        if watch is not None:
-            watch(weighed[0].reshape(len(Q), heads, *weighed[0].shape[-2:]))
+        if tiles.watch is not None:
+            tiles.watch(weighed[0].reshape(len(Q), heads, *weighed[0].shape[-2:]))
         kept = None if tiles.only is None else weighed
 
         def back(d_y: Floats) -> tuple[Floats, Arrays]:

@@ -80,18 +80,26 @@ def rotate_neighbours(places: Ints, frequencies: Floats) -> Layer:
     return forward
 
 
-def cross_entropy(scores: Floats, targets: Ints) -> tuple[float, Floats]:
-    """`cross_entropy` where every row has a target. The gradient is written over `scores`."""
-    z, n = rows(scores), targets.size
-    at_targets = np.arange(n), targets.ravel()
-    tops = z.max(axis=1, keepdims=True)
+def log_softmax_at(logits: Floats, targets: Ints) -> tuple[Floats, Floats]:
+    """Each row's ``log(softmax(logits)[target])``, and a total for each row.
+
+    `logits` are overwritten with their softmax times that total.
+    """
+    tops = logits.max(axis=1, keepdims=True)
     if not np.abs(tops).max() < SAFE_EXPONENT:
-        z -= tops
-    target_scores = z[at_targets]
-    totals = np.exp(z, out=z) @ np.ones(z.shape[1], dtype=z.dtype)
+        logits -= tops
+    at_targets = logits[np.arange(len(targets)), targets]
+    totals = np.exp(logits, out=logits) @ np.ones(logits.shape[1], dtype=logits.dtype)
+    return at_targets - np.log(totals), totals
+
+
+def cross_entropy(logits: Floats, targets: Ints) -> tuple[float, Floats]:
+    """`cross_entropy` where every row has a target. The gradient is written over `logits`."""
+    z, n = rows(logits), targets.size
+    logs, totals = log_softmax_at(z, targets.ravel())
     z *= 1 / (n * totals[:, None])
-    z[at_targets] -= 1 / n
-    return float((np.log(totals) - target_scores).sum()) / n, z.reshape(scores.shape)
+    z[np.arange(n), targets.ravel()] -= 1 / n
+    return -float(logs.sum()) / n, z.reshape(logits.shape)
 
 
 def erf(x: Floats) -> Floats:

@@ -7,13 +7,14 @@ and `TransformerModel` wrap them for real text.
 """
 
 from lessonlib.neural.design import RECIPE, Design
+from lessonlib.neural.inference import Cache
 from lessonlib.neural.mixers import EMA, Attention, Concatenate, Mean, Mixer
 from lessonlib.neural.model import NeuralModel
 from lessonlib.neural.network import Network
+from lessonlib.neural.switch import textbook
 from lessonlib.neural.training import Diverged, History, train
 from lessonlib.neural.transformer import Transformer
 from lessonlib.neural.transformer_model import TransformerModel
-from lessonlib.neural.windows import Cache
 
 __all__ = [  # noqa: RUF022 (the reference lists them in this order)
     "Network",
@@ -31,4 +32,5 @@ __all__ = [  # noqa: RUF022 (the reference lists them in this order)
     "Cache",
     "TransformerModel",
     "RECIPE",
+    "textbook",
 ]

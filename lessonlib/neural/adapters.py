@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lessonlib._arguments import Floats, Ints, Seed, as_array, check_count, check_positive
-from lessonlib._fast.layers import rows, times
+from lessonlib._fast.layers import log_softmax_at, rows, times
 from lessonlib._fast.sharing import Distinct
+from lessonlib.neural._checks import as_sequences
 from lessonlib.neural.layers import IGNORE, Arrays, Backward, Layer
+from lessonlib.neural.switch import on_textbook
 from lessonlib.neural.transformer import Transformer
 
 __all__ = [  # noqa: RUF022 (the reference lists them in this order)
@@ -120,12 +122,10 @@ class LoRA(Transformer):
         self, ids: ArrayLike, at: ArrayLike | None = None, rng: np.random.Generator | None = None
     ) -> tuple[Floats, Callable[[Floats], Arrays]]:
         """As for any transformer, but faster where rows start alike or end in padding."""
-        all_rows, chosen = self._as_sequences(ids), np.asarray(at)
-        # Dropout, an edit or a subclass could make equal tokens differ.
-        is_plain = type(self) is LoRA and not self.dropout and not self._editors
-        if not (
-            is_plain and chosen.dtype == bool and chosen.shape == all_rows.shape and chosen.any()
-        ):
+        all_rows, chosen = as_sequences(ids, self), np.asarray(at)
+        could_differ = type(self) is not LoRA or self.dropout or self._editors or on_textbook()
+        fits = chosen.dtype == bool and chosen.shape == all_rows.shape and chosen.any()
+        if could_differ or not fits:
             return super().forward(ids, at, rng)
         sharing = copy.copy(self)
         sharing._distinct = Distinct(all_rows, chosen)
@@ -180,7 +180,7 @@ def padded(examples: Sequence[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
 
 def answer_log_probabilities(network: Transformer, ids: ArrayLike, targets: ArrayLike) -> Floats:
     """For each row, the natural logarithm of the probability of all its targets together."""
-    ids, targets = network._as_rows(ids, targets)
+    ids, targets = network.as_rows(ids, targets)
     return _row_sums(network.scores(ids, targets != IGNORE), targets)[0]
 
 
@@ -240,7 +240,7 @@ class DPO:
 
     def margins(self, ids: ArrayLike, targets: ArrayLike) -> Floats:
         """For each pair, how many nats more the chosen answer has gained than the rejected one."""
-        flat = [_unpaired(pairs) for pairs in self._as_rows(ids, targets)]
+        flat = [_unpaired(pairs) for pairs in self.as_rows(ids, targets)]
         gains = answer_log_probabilities(self.network, *flat)
         gains -= answer_log_probabilities(self.reference, *flat)
         return gains[::2] - gains[1::2]
@@ -251,11 +251,12 @@ class DPO:
 
     def gradients(self, ids: ArrayLike, targets: ArrayLike) -> Arrays:
         """The gradient of `loss` with respect to each parameter that learns."""
-        return self._loss_and_gradients(*self._as_rows(ids, targets), None)[1]
+        return self.loss_and_gradients(*self.as_rows(ids, targets))[1]
 
-    def _loss_and_gradients(
-        self, ids: Ints, targets: Ints, rng: np.random.Generator | None
+    def loss_and_gradients(
+        self, ids: Ints, targets: Ints, rng: np.random.Generator | None = None
     ) -> tuple[float, Arrays]:
+        """The forward and backward passes of a training step, on what `as_rows` gave."""
         # There is no dropout, as its noise would count as a difference from the reference.
         ids, targets = _unpaired(ids), _unpaired(targets)
         scores, back = self.network.forward(ids, targets != IGNORE)
@@ -266,14 +267,15 @@ class DPO:
         slopes *= d_logs[np.nonzero(targets != IGNORE)[0], None].astype(slopes.dtype)
         return loss, back(slopes)
 
-    def _as_rows(self, contexts: ArrayLike, targets: ArrayLike) -> tuple[Ints, Ints]:
-        ids, wanted = as_array("ids", contexts), as_array("targets", targets)
+    def as_rows(self, ids: ArrayLike, targets: ArrayLike) -> tuple[Ints, Ints]:
+        """`ids` and `targets`, checked, as two arrays with a row for each pair."""
+        ids, wanted = as_array("ids", ids), as_array("targets", targets)
         if ids.ndim != 3 or ids.shape[1] != 2 or wanted.shape != ids.shape:
             raise ValueError(
                 "ids and targets must both have the shape (pairs, 2, tokens), as preference_rows "
                 f"gives; got {ids.shape} and {wanted.shape}"
             )
-        checked = self.network._as_rows(_unpaired(ids), _unpaired(wanted))
+        checked = self.network.as_rows(_unpaired(ids), _unpaired(wanted))
         return checked[0].reshape(ids.shape), checked[1].reshape(ids.shape)
 
 
@@ -284,15 +286,11 @@ def _unpaired(pairs: Ints) -> Ints:
 def _row_sums(scores: Floats, targets: Ints) -> tuple[Floats, Floats]:
     """Each row's log-probability, and its gradient, which is written over `scores`."""
     row, place = np.nonzero(targets != IGNORE)
-    at_targets = np.arange(len(row)), targets[row, place]
-    scores -= scores.max(axis=1, keepdims=True)
-    target_scores = scores[at_targets]
-    totals = np.exp(scores, out=scores).sum(axis=1)
+    logs, totals = log_softmax_at(scores, targets[row, place])
     # The gradient of log(softmax(scores)[target]) is one at the target, less the softmax.
     scores /= -totals[:, None]
-    scores[at_targets] += 1
-    sums = np.bincount(row, weights=target_scores - np.log(totals))
-    return sums.astype(float), scores
+    scores[np.arange(len(row)), targets[row, place]] += 1
+    return np.bincount(row, weights=logs).astype(float), scores
 
 
 def _add(new: Floats, other: Floats) -> Floats:

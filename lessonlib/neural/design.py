@@ -1,8 +1,8 @@
 """The settings that describe a transformer, and the parameters that follow from them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from lessonlib.neural._checks import check_within
 MAX_BLOCKS = 64
 
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
+T = TypeVar("T")
 
 _BIAS_PLACES = ("norm", "qkv", "projection", "expand", "contract")
 _CHOICES = {
@@ -146,6 +147,24 @@ class Design:
 
     def _has_bias(self, place: str) -> bool:
         return self.biases if isinstance(self.biases, bool) else place in self.biases
+
+
+class Setting(Generic[T]):
+    """A network's attribute that reads, and changes, its design's setting of the same name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, network: Any, owner: type) -> T:
+        return cast("T", self if network is None else getattr(network.design, self._name))
+
+    def __set__(self, network: Any, value: T) -> None:
+        if not hasattr(network, "design"):  # a subclass's own note, before it makes the network
+            return
+        design = replace(network.design, **{self._name: value})
+        if design.shapes(1, 1) != network.design.shapes(1, 1):
+            raise ValueError(f"{self._name} = {value} needs other parameters; make a new network")
+        network.design = design
 
 
 def _checked(design: Design) -> dict[str, object]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lessonlib._arguments import Floats, Ints
-from lessonlib.neural.layers import Arrays, Backward, Layer
+from lessonlib.neural.layers import Arrays, Backward, Layer, identity
 
 __all__ = ["attention", "rotate"]
 
@@ -21,6 +21,7 @@ def attention(
     visible: NDArray[np.bool_],
     *,
     key_heads: int | None = None,
+    on_scores: Layer = identity,
     remember: Callable[[Floats, Floats], tuple[Floats, Floats]] | None = None,
     watch: Callable[[Floats], object] | None = None,
 ) -> Layer:
@@ -30,8 +31,9 @@ def attention(
     key, then every value. With fewer `key_heads` than heads, neighbouring heads share their keys
     and values. Token ``t`` attends to token ``s`` only where ``visible[..., t, s]``.
 
-    `watch` is shown the weights, as (rows, heads, tokens, tokens). ``remember(keys, values)`` may
-    put earlier tokens' keys and values before the new ones; that has no way back.
+    The layer `on_scores` acts before the mask, and `watch` is shown the weights after it, both as
+    (rows, heads, tokens, tokens). ``remember(keys, values)`` may put earlier tokens' keys and
+    values before the new ones; that has no backward pass.
 
     >>> qkv = np.array([[[0.0, 0.0, 2.0], [0.0, 0.0, 4.0]]])
     >>> attention(1, np.tri(2, dtype=bool))(qkv)[0]
@@ -48,7 +50,8 @@ def attention(
         K, V = K.repeat(sharing, axis=1), V.repeat(sharing, axis=1)
         root = math.sqrt(Q.shape[-1])
 
-        scores = np.where(visible[..., None, :, :], Q @ K.mT / root, -np.inf)
+        scores, scores_back = on_scores(Q @ K.mT / root)
+        scores = np.where(visible[..., None, :, :], scores.astype(Q.dtype), -np.inf)
         A = np.exp(scores - scores.max(axis=-1, keepdims=True))
         A /= A.sum(axis=-1, keepdims=True)
         if watch is not None:
@@ -57,11 +60,11 @@ def attention(
         def back(d_y: Floats) -> tuple[Floats, Arrays]:
             d_heads = _apart(d_y, heads)
             d_A, d_V = d_heads @ V.mT, A.mT @ d_heads
-            d_scores = A * (d_A - (A * d_A).sum(axis=-1, keepdims=True))
+            d_scores, gradients = scores_back(A * (d_A - (A * d_A).sum(axis=-1, keepdims=True)))
             d_Q, d_K = d_scores @ K / root, d_scores.mT @ Q / root
             # A key or a value gets the sum over the heads that share it.
             shared = [sum(d[:, i::sharing] for i in range(sharing)) for d in (d_K, d_V)]
-            return _together(np.concatenate([d_Q, *shared], axis=1)), {}
+            return _together(np.concatenate([d_Q, *shared], axis=1)), gradients
 
         return _together(A @ V), back
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lessonlib._arguments import Floats, Ints, Seed, check_count, check_positive
-from lessonlib.neural._checks import as_ids, check_dtype, check_parameters
-from lessonlib.neural.layers import Arrays, Backward, chain, cross_entropy, embedding, linear, tanh
+from lessonlib.neural import layers
+from lessonlib.neural._checks import as_ids, as_optional_id, check_dtype, check_parameters
+from lessonlib.neural.layers import Arrays, Backward, chain, embedding, linear, tanh
 from lessonlib.neural.mixers import Average, Concatenate, Mask, Mixer
 from lessonlib.softmax import softmax
 
@@ -52,8 +53,7 @@ class Network:
         #: How many IDs the network can predict.
         self.n_outputs = n_outputs = check_count("n_outputs", n_outputs)
         context_length, width, hidden = check_architecture(mixer, context_length, width, hidden)
-        if padding is not None:
-            padding = int(as_ids("padding", padding, n_inputs))
+        padding = as_optional_id("padding", padding, n_inputs)
         if deviation is not None:
             deviation = check_positive("deviation", deviation)
         check_dtype(dtype)
@@ -112,25 +112,37 @@ class Network:
 
     def loss(self, contexts: ArrayLike, targets: ArrayLike) -> float:
         """The mean cross-entropy of the targets, in nats."""
-        contexts, targets = self._as_rows(contexts, targets)
-        return cross_entropy(self._forward(contexts)[0], targets, overwrite=True)[0]
+        contexts, targets = self.as_rows(contexts, targets)
+        return layers.cross_entropy(self._forward(contexts)[0], targets, overwrite=True)[0]
 
     def gradients(self, contexts: ArrayLike, targets: ArrayLike) -> Arrays:
         """The gradient of `loss` with respect to each of `parameters`, under the same names."""
-        return self._loss_and_gradients(*self._as_rows(contexts, targets), None)[1]
+        return self.loss_and_gradients(*self.as_rows(contexts, targets))[1]
+
+    def loss_and_gradients(
+        self, contexts: Ints, targets: Ints, rng: np.random.Generator | None = None
+    ) -> tuple[float, Arrays]:
+        """The forward and backward passes of a training step, on what `as_rows` gave."""
+        scores, back = self._forward(contexts)
+        loss, d_scores = layers.cross_entropy(scores, targets, overwrite=True)
+        return loss, back(d_scores)[1]
+
+    def as_rows(self, contexts: ArrayLike, targets: ArrayLike) -> tuple[Ints, Ints]:
+        """`contexts` and `targets`, checked, as arrays with a row for each example."""
+        contexts = self._as_contexts(contexts)
+        targets = np.atleast_1d(as_ids("targets", targets, len(self.bias)))
+        if targets.shape != (len(contexts),):
+            raise ValueError(
+                f"targets must hold one ID for each of {len(contexts)} contexts, "
+                f"got shape {targets.shape}"
+            )
+        return contexts, targets.astype(np.intp, copy=False)
 
     def _forward(self, contexts: Ints) -> tuple[Floats, Backward]:
         p = self.parameters
         mix = partial(self._mixer._mix, p, padded=self._padded(contexts))
         hidden = (linear(p, "hidden_"), tanh) if "hidden_weights" in p else ()
         return chain(embedding(p), mix, *hidden, linear(p))(contexts)
-
-    def _loss_and_gradients(
-        self, contexts: Ints, targets: Ints, rng: np.random.Generator | None
-    ) -> tuple[float, Arrays]:
-        scores, back = self._forward(contexts)
-        loss, d_scores = cross_entropy(scores, targets, overwrite=True)
-        return loss, back(d_scores)[1]
 
     def _padded(self, contexts: Ints) -> Mask | None:
         if self._padding is None:
@@ -146,16 +158,6 @@ class Network:
                 f"contexts must have {self._context_length} IDs a row, got shape {ids.shape}"
             )
         return np.atleast_2d(ids)
-
-    def _as_rows(self, contexts: ArrayLike, targets: ArrayLike) -> tuple[Ints, Ints]:
-        contexts = self._as_contexts(contexts)
-        targets = np.atleast_1d(as_ids("targets", targets, len(self.bias)))
-        if targets.shape != (len(contexts),):
-            raise ValueError(
-                f"targets must hold one ID for each of {len(contexts)} contexts, "
-                f"got shape {targets.shape}"
-            )
-        return contexts, targets.astype(np.intp, copy=False)
 
 
 def _start(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, TypeAlias, get_args, runtime_checkable
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from lessonlib._arguments import Floats, check_count, check_gamma, check_not_neg
 from lessonlib._fast.adam import Moments
 from lessonlib.neural._state import part, under
 from lessonlib.neural.layers import Arrays
+from lessonlib.neural.switch import on_textbook
 
 __all__ = [  # noqa: RUF022 (the reference lists them in this order)
     "adamw",
@@ -25,6 +26,11 @@ __all__ = [  # noqa: RUF022 (the reference lists them in this order)
 ]
 
 EPSILON = 1e-8
+
+Name: TypeAlias = Literal["gd", "adam", "adamw", "muon"]
+NAMES: tuple[str, ...] = get_args(Name)
+
+_MATRICES = ("weights", ".A", ".B", "query", "key", "value")
 
 
 def adamw(
@@ -144,9 +150,12 @@ class AdamW:
         for name, gradient in gradients.items():
             if name not in self._moments:
                 self._moments[name] = Moments(parameters[name], self.gamma_m, self.gamma_s, EPSILON)
-            if self.weight_decay and gradient.ndim > 1:
-                parameters[name] *= 1 - rate * self.weight_decay
-            parameters[name] -= self._moments[name].step(gradient, rate)
+            w, moments = parameters[name], self._moments[name]
+            decay = self.weight_decay if gradient.ndim > 1 else 0.0
+            if on_textbook():
+                moments.step_by(adamw, w, gradient, rate, decay)
+            else:
+                moments.step(w, gradient, rate, decay)
 
     def state(self) -> Arrays:
         """What it remembers between steps, as named arrays."""
@@ -166,7 +175,7 @@ class AdamW:
 
 @dataclass(eq=False)
 class Muon:
-    """`muon` on the matrices inside a network, and `AdamW` on its other parameters.
+    """`muon` on the matrices inside a network or its adapters, and `AdamW` on the other parameters.
 
     Those others are the embeddings, the positions, the last layer, and the gains and biases.
     """
@@ -186,7 +195,8 @@ class Muon:
         """Change `parameters` by one step, overwriting `gradients`."""
         others = {}
         for name, g in gradients.items():
-            if g.ndim != 2 or not name.endswith("weights") or name in ("weights", "output.weights"):
+            is_inside = name.endswith(_MATRICES) and name not in ("weights", "output.weights")
+            if g.ndim != 2 or not is_inside:
                 others[name] = g
                 continue
             w = parameters[name]
@@ -210,6 +220,21 @@ class Muon:
         """Take back what `state` gave."""
         self._momenta = part("muon.", state)
         self._others.load_state(part("adamw.", state))
+
+
+def optimizer_for(choice: str | Optimizer, decay: float, gamma_s: float = 0.999) -> Optimizer:
+    """A new optimizer of one of the `NAMES`, or the object that was chosen."""
+    if isinstance(choice, type) or not (isinstance(choice, Optimizer) or choice in NAMES):
+        raise ValueError(
+            f"optimizer must be one of {NAMES}, or an object such as AdamW(), got {choice!r}"
+        )
+    if choice in ("adam", "adamw", "muon"):
+        return Muon(decay) if choice == "muon" else AdamW(decay, gamma_s=gamma_s)
+    if decay:
+        raise ValueError(
+            f"weight_decay must be 0 unless optimizer is 'adam', 'adamw' or 'muon', got {decay}"
+        )
+    return GradientDescent() if isinstance(choice, str) else choice
 
 
 def rate_at(step: int, steps: int, peak: float, *, warm_up: int = 0, decay: bool = True) -> float:

@@ -66,10 +66,10 @@ class Trainable(Protocol):
     parameters: Arrays
     n_outputs: int
 
-    def _as_rows(self, contexts: ArrayLike, targets: ArrayLike) -> tuple[Ints, Ints]:
+    def as_rows(self, contexts: ArrayLike, targets: ArrayLike) -> tuple[Ints, Ints]:
         """The checked inputs and targets, one example a row."""
 
-    def _loss_and_gradients(
+    def loss_and_gradients(
         self, contexts: Ints, targets: Ints, rng: np.random.Generator | None, /
     ) -> tuple[float, Arrays]:
         """One pass forward and back. Dropout draws from `rng`."""
@@ -127,7 +127,7 @@ def train(
     >>> network.probabilities([0]).round(2), len(history.losses)
     (array([0., 1.]), 201)
     """
-    contexts, targets = network._as_rows(contexts, targets)
+    contexts, targets = network.as_rows(contexts, targets)
     steps = check_count("steps", steps)
     learning_rate = check_positive("learning_rate", learning_rate)
     warm_up = check_count("warm_up", warm_up, minimum=0)
@@ -225,7 +225,7 @@ class Run(Generic[Net]):
         return np.errstate(over="call", invalid="ignore", call=self._overflows.__setitem__)
 
     def _measure(self) -> tuple[float, Arrays]:
-        loss, gradients = self.network._loss_and_gradients(*next(self.batches), self.rng)
+        loss, gradients = self.network.loss_and_gradients(*next(self.batches), self.rng)
         self.losses[self.done] = loss
         blind = math.log(self.network.n_outputs)
         untrained = max(self.losses[0], blind, 1)

@@ -20,6 +20,7 @@ from lessonlib.model import Model, State
 from lessonlib.neural._checks import (
     MAX_VOCABULARY,
     check_dropout,
+    check_parameter_count,
     check_parameters,
     check_vocabulary,
     check_within,
@@ -34,10 +35,10 @@ from lessonlib.neural._fitting import (
 )
 from lessonlib.neural._state import part, under
 from lessonlib.neural.design import RECIPE, Design
+from lessonlib.neural.inference import Cache, places_in_window
 from lessonlib.neural.optimizers import AdamW, GradientDescent, Muon, Optimizer, rate_at
 from lessonlib.neural.training import History, Run, Stateful, check_optimizer, reporter
-from lessonlib.neural.transformer import Transformer, check_parameter_count
-from lessonlib.neural.windows import Cache, places_in_window
+from lessonlib.neural.transformer import Transformer
 from lessonlib.sampling import Predictor
 from lessonlib.softmax import softmax
 from lessonlib.text import BOS, Corpus, Vocabulary

@@ -148,16 +148,16 @@ class _InParts:
     """A network that adds up a batch's gradient from parts, to bound its memory and its padding."""
 
     def __init__(self, network: LoRA) -> None:
-        self._network, self._as_rows = network, network._as_rows
+        self._network, self.as_rows = network, network.as_rows
         self.parameters, self.n_outputs = network.parameters, network.n_outputs
 
-    def _loss_and_gradients(
+    def loss_and_gradients(
         self, ids: Ints, targets: Ints, rng: np.random.Generator | None
     ) -> tuple[float, Arrays]:
         ends = [np.flatnonzero(row != IGNORE)[-1] + 1 for row in targets]
         total, totals = 0.0, Arrays()
         for share, rows in _parts([(ids[i, :end], targets[i, :end]) for i, end in enumerate(ends)]):
-            loss, gradients = self._network._loss_and_gradients(*rows, rng)
+            loss, gradients = self._network.loss_and_gradients(*rows, rng)
             total += share * loss
             totals = {name: share * g + totals.get(name, 0) for name, g in gradients.items()}
         return total, totals

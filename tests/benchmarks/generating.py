@@ -131,7 +131,7 @@ def step_of_lora(batch: str, model: Pretrained, ids: Ints, targets: Ints) -> Row
     losses: dict[str, list[float]] = {"ours": [], "theirs": []}
 
     def ours() -> None:
-        loss, gradients = lora._loss_and_gradients(ids, targets, None)
+        loss, gradients = lora.loss_and_gradients(ids, targets, None)
         our_adam.update(lora.parameters, gradients, RATE)
         losses["ours"].append(loss)
 

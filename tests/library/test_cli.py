@@ -17,7 +17,7 @@ import pytest
 from lessonlib.cli import main
 from lessonlib.corpora import CAT_AND_MOUSE, annual_messages
 from lessonlib.kneser_ney import KneserNey
-from lessonlib.neural.gpt2 import load_gpt2
+from lessonlib.pretrained import load_pretrained
 from lessonlib.saving import load
 from lessonlib.text import Corpus
 from tests.library.pretrained.tiny import write_model
@@ -356,7 +356,7 @@ def test_each_sampling_option_reaches_the_model(run, option):
 
 def test_a_folder_is_opened_as_gpt2(run):
     write_model(Path("gpt2"), "gpt2")
-    model = load_gpt2("gpt2")
+    model = load_pretrained("gpt2")
     report = json.loads(run("score cats.txt --from gpt2 --json")[1])
     bits = model.score(model.encode_texts([Path("cats.txt").read_text()]))
     characters = len(Path("cats.txt").read_text())

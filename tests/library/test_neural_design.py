@@ -9,6 +9,7 @@ from scipy import special, stats
 
 from lessonlib._fast import attention as tiling
 from lessonlib.neural import Cache, Design, Transformer, layers, train
+from lessonlib.neural.adapters import LoRA
 from lessonlib.neural.heads import attention
 from tests.library.test_neural_transformer import IDS, START, TARGETS
 
@@ -158,7 +159,7 @@ def test_float32_stays_float32_and_agrees(design):
 
 @each_design
 def test_a_growing_cache_equals_reading_afresh(design, tiles, monkeypatch):
-    monkeypatch.setattr("lessonlib.neural.transformer._TOKENS_A_BATCH", 4)
+    monkeypatch.setattr("lessonlib.neural.inference._TOKENS_A_BATCH", 4)
     network, cache = build(design, context_length=20), Cache()
     ids = np.random.default_rng(0).integers(6, size=20)
     expected = network.scores(ids)
@@ -266,6 +267,27 @@ def test_a_subclass_may_be_given_more_parameters_or_fewer():
     assert Mine(6, 5, SMALL, parameters=given).scores(IDS).shape == (2, 5, 5)
     with pytest.raises(ValueError, match="'embeddings' must be"):
         Mine(7, 5, SMALL, parameters=given)
+    for right, wrong in [("positions", "position"), ("block1.qkv.bias", "block1.qkv.b")]:
+        misspelt = {wrong if n == right else n: a for n, a in build().parameters.items()}
+        with pytest.raises(ValueError, match=f"lack '{right}', and have '{wrong}'"):
+            Mine(6, 5, SMALL, parameters=misspelt)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"activation": "silu"}, {"epsilon": 0.5}, {"heads": 4}], ids=str
+)
+def test_an_assigned_setting_is_honoured_by_the_network_and_its_lora(setting):
+    network, expected = build(), build(replace(SMALL, **setting)).scores(IDS)
+    assert not np.allclose(network.scores(IDS), expected)
+    setattr(network, *setting.copy().popitem())
+    for same in (network, LoRA(network), LoRA(network).merged()):
+        np.testing.assert_allclose(same.scores(IDS), expected)
+
+
+@pytest.mark.parametrize(("name", "value"), [("width", 16), ("blocks", 3), ("activation", "sin")])
+def test_an_assigned_setting_that_cannot_be_honoured_is_refused(name, value):
+    with pytest.raises(ValueError, match=name):
+        setattr(build(), name, value)
 
 
 def test_frozen_parameters_get_no_gradient_and_stay_as_they_are():
@@ -298,7 +320,7 @@ def test_silencing_a_head_equals_zeroing_its_rows_of_the_projection():
         with network.editing({"block1.heads": edit}):
             np.testing.assert_allclose(network.scores(IDS), cut.scores(IDS))
             np.testing.assert_allclose(network.next_scores(IDS[0]), cut.next_scores(IDS[0]))
-            with pytest.raises(ValueError, match="no way back"):
+            with pytest.raises(ValueError, match="no backward pass"):
                 network.gradients(IDS, TARGETS)
     assert np.array_equal(network.scores(IDS), whole)
 

@@ -12,8 +12,7 @@ from scipy.special import log_softmax
 
 from lessonlib.neural import Transformer, train
 from lessonlib.neural.adapters import LoRA
-from lessonlib.neural.gpt2 import GPT2, load_gpt2
-from lessonlib.pretrained import load_pretrained
+from lessonlib.pretrained import Pretrained, load_pretrained
 from lessonlib.pretrained.loading import load_for_tuning
 from lessonlib.saving import load, save
 from lessonlib.text import EOS
@@ -108,11 +107,11 @@ def test_the_older_tokenizer_files_give_the_same_tokenizer(folder):
     assert older.encode(" the<|endoftext|>").tolist() == [IDS["Ġthe"], END]
 
 
-def test_load_gpt2_keeps_its_promises(folder):
-    model = load_gpt2(folder)
-    assert isinstance(model, GPT2)
+def test_a_loaded_model_is_trained_already(folder):
+    model = load_pretrained(folder)
+    assert isinstance(model, Pretrained)
     assert len(model.tokenizer) == model.vocabulary[EOS] == END
-    assert GPT2(model.network, model.tokenizer).sample(5) == model.sample(5)
+    assert Pretrained(model.network, model.tokenizer).sample(5) == model.sample(5)
     with pytest.raises(TypeError, match="trained already"):
         model.fit(model.encode(["the"]))
 

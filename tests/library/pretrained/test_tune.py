@@ -86,7 +86,7 @@ def test_what_is_held_out_is_never_learned_from(tune):
 def test_a_batch_taken_in_parts_has_the_gradient_of_the_whole(tune, monkeypatch):
     lora, rows = LoRA(load_pretrained("base").network), padded(examples(DATA).train)
     monkeypatch.setattr(tuning, "_TOKENS_AT_ONCE", 60)
-    loss, gradients = tuning._InParts(lora)._loss_and_gradients(*rows, None)
+    loss, gradients = tuning._InParts(lora).loss_and_gradients(*rows, None)
     assert loss == pytest.approx(lora.loss(*rows), rel=1e-5)
     for name, whole in lora.gradients(*rows).items():
         np.testing.assert_allclose(gradients[name], whole, atol=1e-5)

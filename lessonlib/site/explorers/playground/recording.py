@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from lessonlib.neural import Transformer, TransformerModel
-from lessonlib.neural.windows import places_in_window
+from lessonlib.neural.inference import places_in_window
 from lessonlib.sampling import adjust, generate
 from lessonlib.text import BOS, EOS
 
