@@ -30,7 +30,6 @@ from lessonlib.mixture import Mixture
 from lessonlib.model import Model, State
 from lessonlib.neural.optimizers import AdamW, GradientDescent, Muon
 from lessonlib.ngram import AddK, Backoff, Unigram
-from lessonlib.pretrained import Pretrained, load_pretrained
 from lessonlib.text import Vocabulary
 from lessonlib.text.reading import bpe_size
 from lessonlib.tokenizers import BPE
@@ -67,6 +66,8 @@ def save(model: Model, path: FilePath) -> None:
     Ctrl-C leaves an earlier one as it was. A published model is saved as a folder, in the layout
     that it came in.
     """
+    from lessonlib.pretrained import Pretrained
+
     if is_arpa(path):
         return save_arpa(model, path)
     if isinstance(model, Pretrained):
@@ -110,6 +111,9 @@ def load(source: FilePath, kinds: Iterable[type] = ()) -> Model:
     if not name:
         raise ValueError("source must name a model, got an empty name")
     if is_published(name):
+        # Imported here, so that a model in a file opens sooner.
+        from lessonlib.pretrained import load_pretrained
+
         return load_pretrained(name)
     try:
         with Path(name).open("rb") as file:

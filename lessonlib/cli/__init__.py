@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
-            arguments = _parser().parse_args(argv)
+            arguments = _parse(sys.argv[1:] if argv is None else argv)
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
                 warnings.filterwarnings("default", category=UserWarning, module="lessonlib")
@@ -66,16 +66,17 @@ class _Parser(argparse.ArgumentParser):
         sys.exit(_fail(f"{message} (see {self.prog} --help)", status=2))
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="lessonlib", description="Small language models on your own text.")
     commands = parser.add_subparsers(required=True)
     for name, summary in _COMMANDS.items():
-        # Imported here, so that Ctrl-C is already handled while NumPy loads.
-        module = import_module(f"{__name__}.{name}")
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    return parser
+        # Imported here, so that Ctrl-C is already handled while NumPy loads, and only if named.
+        if name in argv:
+            module = import_module(f"{__name__}.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(argv)
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -45,8 +45,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"{arguments.entry} breaks rule 2: its optimizer must be adamw or muon")
     if not model.steps:
         raise ValueError(f"{arguments.entry} breaks rule 3: its steps must be set")
-    spent = f"{work(model):,} operations, {work(model) / BUDGET:.1%} of the budget of {BUDGET:,}"
-    if work(model) > BUDGET:
+    operations = work(model)
+    spent = f"{operations:,} operations, {operations / BUDGET:.1%} of the budget of {BUDGET:,}"
+    if operations > BUDGET:
         raise ValueError(f"{arguments.entry} is over the budget: it took {spent}")
     text = model.encode(annual_messages(*arguments.years))
     print(f"Within the budget: {spent}")

@@ -14,7 +14,7 @@ from tests.benchmarks.timing import Missing, Row
 SUITES = (
     *("counting", "merging", "scans"),
     *("training", "transformer", "recipes", "generating"),
-    *("building", "browser"),
+    *("starting", "building", "browser"),
 )
 
 
