@@ -7,6 +7,7 @@ from pathlib import Path
 
 MAX_MEGABYTES = 64
 STANDARD_INPUT = "-"
+_BINARY_TABLES = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".arrow")
 
 
 def read_text(source: str, encoding: str | None) -> str:
@@ -47,6 +48,8 @@ def _read_bytes(source: str, most: int) -> bytes:
 def _decode(data: bytes, named: str | None, path: str) -> str:
     encoding = _detect(data) if named is None else named
     advice = "name its encoding, as in --encoding cp1252 or --encoding utf-16-le"
+    if path.lower().endswith(_BINARY_TABLES):
+        advice = f"{advice}; a {Path(path).suffix} table must first be saved as CSV or JSON"
     try:
         text = data.decode(encoding)
     except LookupError as error:

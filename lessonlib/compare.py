@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from lessonlib._arguments import Floats
 from lessonlib.kneser_ney import KneserNey
 from lessonlib.mixture import Mixture
 from lessonlib.model import Model
@@ -84,19 +85,26 @@ def evaluate(model: Model, test: Corpus, name: str = "model") -> Result:
     0.918
     """
     start = time.perf_counter()
-    bits = float(model.score(test).mean())
+    bits = model.score(test)
     seconds = time.perf_counter() - start
-    size, characters, unknown = len(test.targets), test.n_characters, _count(test, UNK)
-    if 2 * unknown > (without_ends := size - _count(test, EOS)):
+    unknown = _count(test, UNK)
+    if 2 * unknown > (without_ends := len(bits) - _count(test, EOS)):
         warnings.warn(
             f"{unknown:,} of the {without_ends:,} scored tokens are unknown to the model, so its "
             "figures mean little: all unknown tokens count as one, which flatters a model that "
             "knows few; use more training text, or a unit such as bpe2048",
             stacklevel=2,
         )
-    per_character = bits * size / characters if characters else None
-    perplexity = math.inf if bits >= sys.float_info.max_exp else 2**bits
-    return Result(name, bits, perplexity, size, unknown, seconds, per_character)
+    return summarize(name, bits, test.n_characters, seconds, unknown)
+
+
+def summarize(
+    name: str, bits: Floats, characters: int | None, seconds: float, unknown: int = 0
+) -> Result:
+    mean = float(bits.mean())
+    per_character = mean * len(bits) / characters if characters else None
+    perplexity = math.inf if mean >= sys.float_info.max_exp else 2**mean
+    return Result(name, mean, perplexity, len(bits), unknown, seconds, per_character)
 
 
 def make_model(

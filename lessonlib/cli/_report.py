@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from lessonlib.compare import Result
-from lessonlib.text import Read, Unit
+from lessonlib.text import Unit
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def report(
-    results: Sequence[Result], unit: Unit, read: Read, train_tokens: int | None, *, as_json: bool
+    results: Sequence[Result], unit: Unit, read: str, train_tokens: int | None, *, as_json: bool
 ) -> str:
     if as_json:
         models = [{key: _in_json(v) for key, v in asdict(result).items()} for result in results]
@@ -36,7 +36,8 @@ def report(
         header += "  bits/char"
         rows = [f"{row}  {r.bits_per_character:9.3f}" for row, r in zip(rows, results, strict=True)]
     scored = f"{first.tokens:,}" if trained else f"{first.tokens:,} tokens"
-    summary = f"{trained}Scored on {scored}, with {first.unknown:,} unknown."
+    which = " of the answers alone" if read == "answers" else ""
+    summary = f"{trained}Scored on {scored}{which}, with {first.unknown:,} unknown."
     return "\n".join([summary, "", header, *rows])
 
 

@@ -2,8 +2,7 @@
 
 import argparse
 import warnings
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
 
 from lessonlib._reading import STANDARD_INPUT, read_texts, shown
 from lessonlib.model import Model
@@ -54,15 +53,18 @@ def read_and_split(arguments: argparse.Namespace) -> tuple[Corpus, Corpus]:
 def read_files(sources: Sequence[str], arguments: argparse.Namespace, read: Read) -> list[str]:
     texts = read_texts(sources, arguments.encoding)
     if read == "lines" and arguments.read is None:
-        wrapped = (s for s, text in zip(sources, texts, strict=True) if looks_wrapped(text))
-        for source in islice(wrapped, 1):
-            warnings.warn(
-                f"{shown(source)} seems to be wrapped at a fixed width, and the model forgets its "
-                "context at the end of each line; train with --read whole to keep it, or say "
-                "--read lines if that is what you mean",
-                stacklevel=1,
-            )
+        warn_if_wrapped(zip(sources, texts, strict=True))
     return texts
+
+
+def warn_if_wrapped(files: Iterable[tuple[str, str]]) -> None:
+    if source := next((source for source, text in files if looks_wrapped(text)), None):
+        warnings.warn(
+            f"{shown(source)} seems to be wrapped at a fixed width, and the model forgets its "
+            "context at the end of each line; train with --read whole to keep it, or say "
+            "--read lines if that is what you mean",
+            stacklevel=1,
+        )
 
 
 def check_reading(model: Model, arguments: argparse.Namespace) -> None:

@@ -1,23 +1,26 @@
 """A user's data, from a file or a list, as texts or as conversations."""
 
-import json
 import os
-import re
-import unicodedata
-from collections.abc import Sequence
-from pathlib import PurePath
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import NamedTuple
 
 from lessonlib._reading import read_text, shown
 from lessonlib._writing import FilePath
 from lessonlib.pretrained.template import Message
+from lessonlib.text import _rows as names
+from lessonlib.text._rows import Rows, keyed, numbered, rows_in, unknown_keys
+from lessonlib.text.reading import compose, normalize
 
 _ROLES = ("system", "user", "assistant")
-_FORM = (
-    '{"messages": [{"role": "user", "content": "..."}, {"role": "assistant", "content": "..."}]}'
-)
-_LOOKS_LIKE_JSON = re.compile(r'\A[\s\[]*\{\s*"|^\s*\{\s*["\'“]?messages\b', re.MULTILINE)
-_LINE_END = re.compile(r"\r\n?")
+_SHAREGPT = {"from": "role", "value": "content", "human": "user", "gpt": "assistant"}
+_REFUSED = {
+    "tools": "leave out the rows that call tools",
+    "functions": "leave out the rows that call functions",
+    "history": "write all the turns as messages",
+}
+_LABELS = ("id", "index", "unnamed:_0")
 
 
 class Data(NamedTuple):
@@ -32,78 +35,155 @@ class Data(NamedTuple):
 
 
 def read_data(source: FilePath | Sequence[object], encoding: str | None = None) -> Data:
-    """The data in a file, in standard input for ``-``, or in a list of rows."""
-    if isinstance(source, str | os.PathLike):
-        name, text = shown(os.fspath(source)), read_text(os.fspath(source), encoding)
-        text = _LINE_END.sub("\n", text.replace("\ufeff", ""))
-        is_json = PurePath(name).suffix.lower() in (".jsonl", ".ndjson", ".json")
-        if not (is_json or _LOOKS_LIKE_JSON.search(text)):
-            return Data(name, [_document(text)], {})
-        lines = {f"line {n}": s.strip() for n, s in enumerate(text.split("\n"), 1) if s.strip()}
-    else:
-        name = "the list"
-        if not source:
-            raise ValueError("the list is empty")
-        if all(isinstance(row, str) for row in source):
-            return Data(name, [_document(str(row)) for row in source], {})
-        lines = {f"row {n}": json.dumps(_record(row)) for n, row in enumerate(source, 1)}
-    conversations = {}
-    for place, line in lines.items():
+    """The data in a file, in standard input for ``-``, or in a list of rows.
+
+    >>> read_data([{"question": "2 + 2?", "answer": 4}]).conversations
+    {'row 1': [{'role': 'user', 'content': '2 + 2?'}, {'role': 'assistant', 'content': '4'}]}
+    """
+    if isinstance(source, Mapping | bytes) or not isinstance(source, os.PathLike | Iterable):
+        raise TypeError(f"data must be a path or a list of rows, got {type(source).__name__}")
+    if not isinstance(source, str | os.PathLike):
+        return data_of("the list", numbered(source))
+    name, text = shown(os.fspath(source)), read_text(os.fspath(source), encoding)
+    return data_of(name, rows_in(name, text) or {"": text})
+
+
+def data_of(name: str, rows: Rows) -> Data:
+    data, unused = Data(name, [], {}), set[str]()
+    for place, row in rows.items():
         try:
-            conversations[place] = _conversation(line)
+            fields = _fields(row)
+            example = _take_example(fields)
+            if data.conversations if isinstance(example, str) else data.texts:
+                raise ValueError("texts and conversations are mixed; keep them apart")
         except ValueError as error:
             raise ValueError(f"{name}, {place}: {error}") from error
-    return Data(name, [], conversations)
+        if not isinstance(example, str):
+            data.conversations[place] = example
+        elif text := normalize(example).rstrip():
+            data.texts.append(text + "\n")
+        unused |= {key for key, value in fields.items() if not _is_empty(value)}
+    if not (data.texts or data.conversations):
+        raise ValueError(f"{name} is empty or blank")
+    if keys := sorted(unused.difference(_LABELS)):
+        warnings.warn(
+            f"{name}: the keys {keys!r:.200} were left out; to make one part of the question, "
+            "call it input or context",
+            stacklevel=1,
+        )
+    return data
 
 
-def _document(text: str) -> str:
-    return unicodedata.normalize("NFC", text.rstrip()) + "\n"
-
-
-def _record(row: object) -> object:
+def _fields(row: object) -> dict[str, object]:
     match row:
-        case [str(question), str(answer)]:
-            turns = [("user", question), ("assistant", answer)]
-            return {"messages": [{"role": role, "content": text} for role, text in turns]}
-        case [*messages]:
-            return {"messages": messages}
-    return row
+        case str():
+            return {"text": row}
+        case Mapping():
+            return keyed(row.items())
+        case [Mapping(), *_]:
+            return {"messages": row}
+        case [question, answer]:
+            return {"question": question, "answer": answer}
+    raise ValueError(
+        f"it must be an object, a list of messages, a question and its answer, or a text, "
+        f"got {row!r:.80}"
+    )
 
 
-def _conversation(line: str) -> list[Message]:
-    try:
-        record = json.loads(line)
-    except (json.JSONDecodeError, RecursionError) as error:
-        why = (
-            f"{error.msg}: column {error.colno}"
-            if isinstance(error, json.JSONDecodeError)
-            else error
-        )
-        raise ValueError(
-            f"it is not JSON ({why}); write each conversation on one line, as {_FORM}"
-        ) from error
-    if not isinstance(record, dict) or not isinstance(messages := record.get("messages"), list):
-        raise ValueError(
-            f'it has no list of "messages"; write each conversation on one line, as {_FORM}'
-        )
-    for number, message in enumerate(messages, start=1):
-        if fault := _fault_of(message):
-            raise ValueError(f"message {number} {fault}")
+def _take_example(fields: dict[str, object]) -> str | list[Message]:
+    """The text or the conversation of a row. What stays in `fields` was not used."""
+    keys = list(fields)
+
+    def take(*wanted: str) -> dict[str, object]:
+        values = {key: fields.pop(key) for key in wanted if key in fields}
+        return {key: value for key, value in values.items() if not _is_empty(value)}
+
+    for key, value in take(*_REFUSED).items():
+        if value != "[]":  # as a table's cell holds an empty list
+            raise ValueError(f"it has {key!r}, which is not supported; {_REFUSED[key]}")
+    if turns := take(*names.CONVERSATION):
+        messages = _messages(_only(turns))
+    elif names.ASKING.intersection(keys) and names.ANSWERING.intersection(keys):
+        question = (take(*names.QUESTION) or take(*names.LOOSE_QUESTION)) | take(*names.DETAIL)
+        answer = take(*names.ANSWER) or take(*names.LOOSE_ANSWER)
+        if not (question and answer):
+            raise ValueError(f"it has an empty {'answer' if question else 'question'}")
+        messages = _side("user", list(question.values())) + _side("assistant", [_only(answer)])
+    elif "text" in keys and {*names.QUESTION, *names.DETAIL, *names.ANSWER}.isdisjoint(keys):
+        return _text(take("text").get("text", ""))
+    elif empty := [key for key in keys if key in names.CONVERSATION]:
+        raise ValueError(f"its {empty[0]!r} is empty, and it must end with an answer")
+    else:
+        raise ValueError(f"it {unknown_keys(keys)}")
+    if given := take(*names.SYSTEM):
+        [system] = _side("system", [_only(given)])
+        if messages[0]["role"] != "system":
+            messages.insert(0, system)
+        elif messages[0] != system:
+            raise ValueError("its 'system' differs from its own system message; keep one")
     roles = [message["role"] for message in messages]
-    if roles[-1:] != ["assistant"]:
+    if roles[-1] != "assistant":
         raise ValueError("it must end with an answer, in a message whose role is 'assistant'")
     if "user" not in roles[: roles.index("assistant")]:
         raise ValueError("its first answer must follow a message whose role is 'user'")
-    return [m | {"content": unicodedata.normalize("NFC", m["content"])} for m in messages]
+    return messages
 
 
-def _fault_of(message: object) -> str | None:
-    if not isinstance(message, dict) or message.keys() != {"role", "content"}:
-        found = list(message) if isinstance(message, dict) else message
-        return f'must have the keys "role" and "content" and no other, got {found!r:.80}'
-    role, content = message["role"], message["content"]
-    if role not in _ROLES:
-        return f"has the role {role!r:.40}, which is none of {', '.join(_ROLES)}"
-    if not isinstance(content, str):
-        return f"must have text as its content, got {content!r:.40}"
-    return "is an empty answer" if role == "assistant" and not content.strip() else None
+def _only(values: Mapping[str, object]) -> object:
+    if len(values) > 1:
+        raise ValueError(f"it has both {' and '.join(map(repr, values))}; keep one")
+    return next(iter(values.values()))
+
+
+def _side(role: str, values: list[object]) -> list[Message]:
+    match values:
+        case [[{"role": _} | {"from": _}, *_] as messages]:
+            return _messages(messages)
+    return [{"role": role, "content": "\n\n".join(map(_text, values))}]
+
+
+def _messages(turns: object) -> list[Message]:
+    if not isinstance(turns, list | tuple):
+        raise ValueError(f"its messages must be a list, got {turns!r:.80}")
+    messages = []
+    for number, turn in enumerate(turns, start=1):
+        try:
+            messages.append(_message(turn))
+        except ValueError as error:
+            raise ValueError(f"message {number} {str(error).removeprefix('it ')}") from error
+    return messages
+
+
+def _message(turn: object) -> Message:
+    found = keyed(turn.items()) if isinstance(turn, Mapping) else {}
+    message = keyed((_SHAREGPT.get(key, key), value) for key, value in found.items())
+    others = [value for key, value in message.items() if key not in ("role", "content")]
+    if not (message.keys() >= {"role", "content"} and all(map(_is_empty, others))):
+        got = list(found) or turn
+        raise ValueError(
+            f'it must have the keys "role" and "content" and no other, got {got!r:.80}'
+        )
+    role, content = str(message["role"]).strip().lower(), _text(message["content"])
+    if (role := _SHAREGPT.get(role, role)) not in _ROLES:
+        raise ValueError(f"it has the role {role!r:.40}, which is none of {', '.join(_ROLES)}")
+    if role == "assistant" and not content.strip():
+        raise ValueError("it is an empty answer")
+    return {"role": role, "content": content}
+
+
+def _text(value: object) -> str:
+    match value:
+        case str(text) | {"type": "text" | "input_text" | "output_text", "text": str(text)}:
+            return compose(text)
+        case [*parts] if all(isinstance(part, Mapping) for part in parts):
+            return compose("".join(map(_text, parts)))
+        case Real() if not (isinstance(value, bool) or _is_empty(value)):
+            return str(value)
+    raise ValueError(f"it must have text as its content, got {value!r:.60}")
+
+
+def _is_empty(value: object) -> bool:
+    if isinstance(value, str | list | tuple | dict):
+        return not (value.strip() if isinstance(value, str) else value)
+    # pandas writes a missing cell as NaN.
+    return value is None or (isinstance(value, float) and value != value)
