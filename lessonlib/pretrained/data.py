@@ -20,7 +20,6 @@ _REFUSED = {
     "functions": "leave out the rows that call functions",
     "history": "write all the turns as messages",
 }
-_LABELS = ("id", "index", "unnamed:_0")
 
 
 class Data(NamedTuple):
@@ -65,7 +64,7 @@ def data_of(name: str, rows: Rows) -> Data:
         unused |= {key for key, value in fields.items() if not _is_empty(value)}
     if not (data.texts or data.conversations):
         raise ValueError(f"{name} is empty or blank")
-    if keys := sorted(unused.difference(_LABELS)):
+    if keys := sorted(unused.difference(names.LABELS)):
         warnings.warn(
             f"{name}: the keys {keys!r:.200} were left out; to make one part of the question, "
             "call it input or context",

@@ -22,6 +22,7 @@ LOOSE_QUESTION, LOOSE_ANSWER = ("user", "human", "questions", "q"), ("assistant"
 SYSTEM = ("system", "system_prompt")
 ASKING, ANSWERING = {*QUESTION, *DETAIL, *LOOSE_QUESTION}, {*ANSWER, *LOOSE_ANSWER}
 _KNOWN = {*CONVERSATION, *ASKING, *ANSWERING, *SYSTEM, "text", "role", "content"}
+LABELS = ("id", "index", "unnamed:_0")
 
 _QUOTING = "put a cell in double quotes if it holds the delimiter, and double any quote in it"
 _SAMPLE_CHARACTERS, _SAMPLE_ROWS = 100_000, 50
@@ -29,7 +30,7 @@ _SPACE = re.compile(r"\s*")
 # Single and curly quotes, and tuples, are meant as JSON too.
 _OPENS_A_ROW = re.compile(r"""[\s\[]{0,80}(\{|\[\s*[(\[])\s*["'“]""")
 _YAML_KEY = re.compile(r"""^[ \t{-]*["']?([a-z_]+)["']?:""", re.MULTILINE)
-_NOT_YAML = re.compile(r"^(?![\s#`\[\]{}-]|\w+:).", re.MULTILINE)
+_NOT_YAML = re.compile(r"^(?![\s#`\[\]{}-]|//|\w+:).", re.MULTILINE)
 _MARKDOWN_TABLE = re.compile(r"-:? ?\| ?:?-")
 _COLUMN_NAME = re.compile(r"\w[\w .-]{0,29}(?<!\.)")
 
@@ -47,7 +48,9 @@ def rows_in(name: str, text: str) -> Rows | None:
         raise ValueError(f"{name} is {suffix[1:].upper()}, which is not read; use JSON or CSV")
     sample = text[:_SAMPLE_CHARACTERS]
     if not _NOT_YAML.search(sample) and _is_an_example(_YAML_KEY.findall(sample)):
-        raise ValueError(f"{name} looks like YAML, which is not read; use JSON or CSV")
+        raise ValueError(
+            f"{name} looks like YAML, or JSON among other lines; use plain JSON or CSV"
+        )
     if header := _unknown_header(sample, is_table):
         raise ValueError(f"{name} is a table, and its first row {unknown_keys(header)}")
     return None
@@ -175,9 +178,10 @@ def _headers(
         body = [row for row in rows[index + 1 :] if _filled(row)]
         fitting = sum(len(row) == len(cells) for row in body)
         # A line of prose or of code can hold the same words.
-        is_bare = _KNOWN.issuperset(keys) and not any(map(_filled, above))
+        is_bare = {*_KNOWN, *LABELS}.issuperset(keys) and not any(map(_filled, above))
         if is_named or (_filled(cells) > 1 and (is_bare or 2 * fitting > len(body))):
-            is_padded = all(row[1:] and row[1].startswith(" ") for row in [cells, *body])
+            is_indented = any(cell.startswith("  ") for row in body for cell in row)
+            is_padded = cells[-1].startswith(" ") and not is_indented
             yield (len(_KNOWN.intersection(keys)), fitting), delimiter, index, is_padded
 
 

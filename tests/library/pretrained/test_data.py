@@ -135,8 +135,10 @@ def test_two_rows_on_one_line_are_both_kept():
     assert said(read(LINES.rstrip() + LINES)) == CHATS * 2
 
 
-def test_spaces_after_commas_are_padding_only_if_every_row_has_them():
+def test_spaces_after_commas_are_padding_if_the_header_has_them_and_nothing_is_indented():
     assert said(read('question, answer\nq, "a, b"\nr, c')) == [chat("q", "a, b"), chat("r", "c")]
+    assert said(read('question, answer\nq,"a, b"\nr, c')) == [chat("q", "a, b"), chat("r", "c")]
+    assert said(read("question,answer\nq, a")) == [chat("q", " a")]
     assert said(read("question, answer\nq,  a\nr,c")) == [chat("q", "  a"), chat("r", "c")]
 
 
@@ -266,13 +268,14 @@ def workbook():
         ("data.csv", CSV + 'q,"a\nr,b\n', "row 5: unexpected end of data"),
         ("data.txt", CSV + "q\n", "row 5: it has an empty answer"),
         ("data.csv", "question,answer,Answer\nq,a,b", "row 1: it has the key 'answer' twice"),
-        ("data.csv", "question,answer\n,\n", "no rows below it"),
+        ("data.txt", "id\tquestion\tanswer\n\t\n", "no rows below it"),
         ("data.csv", "front;back\nx;y", r"\['front', 'back'\].*question.*answer"),
         ("data.csv", "kind,words\ntext,a\nverse,b\n", r"\['kind', 'words'\]"),
         ("data.txt", "front\tback\nx\ty\nr\tb", r"\['front', 'back'\]"),
         ("data.txt", "Who?\tMe.\nWhy?\tFun.\nHow?\tSo.", "is a table"),
         ("data.yml", "a: b", "is YML"),
         ("data.txt", "# Quiz\n- question: |\n    Why?\n  answer: So.\n", "looks like YAML"),
+        ("data.txt", f"// Quiz\n{json.dumps([{'q': 1, 'a': 2}], indent=1)}", "JSON among other"),
         ("data.txt", repr(PAIRS), "it is not JSON"),
         ("data.txt", '[\n["q", "a"],\n["r" "b"]\n]', "line 3: it is not JSON"),
         ("data.txt", f"My data\n{LINES}", "line 1: it is not JSON"),
