@@ -52,7 +52,7 @@ class Adapter:
         # As in `transformers`, only a folder's own model outranks the one that is named. Beside an
         # adapter on the hub there is often a model that has it merged in already.
         has_own_base = isinstance(source, Folder) and source.has("config.json")
-        self.base = source if has_own_base else _base_named_in(config)
+        self.base = source if has_own_base else _base_named_in(config, source.offline)
         if not source.has(WEIGHTS):
             raise source.lacks(WEIGHTS, "; a .bin file is a pickle, and is never read")
         self._source = source
@@ -132,11 +132,11 @@ def _distinct_as(pairs: list[_Pair]) -> list[Floats]:
     return list({A.tobytes(): A for A, _ in filter(None, pairs)}.values())
 
 
-def _base_named_in(config: Mapping[str, Any]) -> Source:
+def _base_named_in(config: Mapping[str, Any], offline: bool) -> Source:
     if not isinstance(base := config.get("base_model_name_or_path"), str) or not base:
         raise ValueError(f"{CONFIG} must name its model in base_model_name_or_path")
     if Path(base).is_dir():
-        return Folder(Path(base))
+        return Folder(Path(base), offline)
     if base.count("/") > 1 or base.startswith((".", "/")):
         raise ValueError(f"its base model {base} is missing; mend the path in {CONFIG}")
     # A revision also names a file in the cache, so it must not lead out of it.
@@ -144,7 +144,7 @@ def _base_named_in(config: Mapping[str, Any]) -> Source:
         r"(\w[\w.-]*/)*\w[\w.-]*", revision
     ):
         raise ValueError(f"its revision is {revision!r}, which is no branch, tag or commit")
-    return Hub(base, revision)
+    return Hub(base, revision, offline)
 
 
 def describe(

@@ -115,7 +115,10 @@ def llama(config: Config) -> Design:
     )
     if rotary.get("rope_type", rotary.get("type")) != "llama3":
         return design
-    stretch: Config = {n: check_positive(n, rotary[n]) for n in Stretched.__annotations__}
+    # As in `transformers`, this one has a default, and may also stand outside the rotary settings.
+    original = "original_max_position_embeddings"
+    given = {**rotary, original: config.get(original, rotary.get(original, design.context_length))}
+    stretch: Config = {n: check_positive(n, given[n]) for n in Stretched.__annotations__}
     return Stretched(**asdict(design), **stretch)
 
 

@@ -5,7 +5,7 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,8 +20,10 @@ _SECONDS_TO_ANSWER = 10
 class Source(ABC):
     """A model's files by name. It remembers which of them were read."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, offline: bool) -> None:
         self.name = name
+        #: Whether a file that is not on this disk counts as missing, here and in a base model.
+        self.offline = offline
         self.used: dict[str, Path] = {}
 
     @abstractmethod
@@ -43,7 +45,7 @@ class Source(ABC):
         self.used[name] = self._locate(name)
         return self.used[name]
 
-    def lacks(self, name: str, advice: str = "") -> OSError:
+    def lacks(self, name: str, advice: str = "") -> FileNotFoundError:
         return FileNotFoundError(f"{self.name} has no {name}{advice}")
 
     def text(self, name: str) -> str:
@@ -59,10 +61,10 @@ class Source(ABC):
 
 
 class Folder(Source):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, offline: bool) -> None:
         if not path.is_dir():
             raise NotADirectoryError(f"{path} is not a folder; for the hub, write hf:owner/name")
-        super().__init__(str(path))
+        super().__init__(str(path), offline)
         self._folder = path.absolute()
 
     def has(self, name: str) -> bool:
@@ -78,37 +80,21 @@ class Folder(Source):
 class Hub(Source):
     """One commit of a repository. What the cache can answer needs no request, and no client."""
 
-    def __init__(self, repository: str, revision: str | None = None) -> None:
-        super().__init__(HUB + repository)
+    def __init__(self, repository: str, revision: str | None, offline: bool) -> None:
+        super().__init__(HUB + repository, offline)
         self._repository = repository
         self._cache = _cache_folder() / "--".join(["models", *repository.split("/")])
         reference = self._cache / "refs" / (revision or "main")
         self._commit = reference.read_text().strip() if reference.is_file() else revision
-        self._failure: Exception | None = None
 
     def has(self, name: str) -> bool:
-        if self._cached("snapshots", name):
-            return True
-        if self._cached(".no_exist", name) or self._listing is None:
-            return False
-        commit, names = self._listing
-        if name not in names:
-            # The client's own note of a missing file, which spares the next run this question.
-            with suppress(OSError):
-                (notes := self._cache / ".no_exist" / commit).mkdir(parents=True, exist_ok=True)
-                (notes / name).touch()
-        return name in names
+        return bool(self._cached(name)) or (not self.offline and name in self._listing)
 
     def address(self) -> tuple[str, str | None]:
         return self._repository, self._commit
 
-    def lacks(self, name: str, advice: str = "") -> OSError:
-        if self._failure is not None:
-            raise self._failure
-        return super().lacks(name, advice)
-
     def _locate(self, name: str) -> Path:
-        if cached := self._cached("snapshots", name):
+        if cached := self._cached(name):
             return cached
         with self._asking():
             from huggingface_hub import hf_hub_download
@@ -117,25 +103,18 @@ class Hub(Source):
         self._commit = path.parent.name
         return path
 
-    def _cached(self, kind: str, name: str) -> Path | None:
-        path = self._cache / kind / (self._commit or "") / name
+    def _cached(self, name: str) -> Path | None:
+        path = self._cache / "snapshots" / (self._commit or "") / name
         return path if self._commit and path.is_file() else None
 
     @cached_property
-    def _listing(self) -> tuple[str, set[str]] | None:
-        """The commit and its files. Without the hub, what is in the cache may still be enough."""
-        try:
-            with self._asking():
-                from huggingface_hub import model_info
+    def _listing(self) -> set[str]:
+        with self._asking():
+            from huggingface_hub import model_info
 
-                # Unlike a download, this question is not tried again and again.
-                found = model_info(
-                    self._repository, revision=self._commit, timeout=_SECONDS_TO_ANSWER
-                )
-        except (OSError, ModuleNotFoundError) as error:
-            self._failure = error
-            return None
-        return str(found.sha), {file.rfilename for file in found.siblings or ()}
+            # Unlike a download, this question is not tried again and again.
+            found = model_info(self._repository, revision=self._commit, timeout=_SECONDS_TO_ANSWER)
+        return {file.rfilename for file in found.siblings or ()}
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
@@ -143,7 +122,13 @@ class Hub(Source):
         try:
             yield
         except Exception as error:  # the client lets its HTTP library's own errors through
-            status = getattr(getattr(error, "response", None), "status_code", None)
+            # A download that is turned away fails as "not in the cache", with that as its cause.
+            response = getattr(error, "response", getattr(error.__cause__, "response", None))
+            if (status := getattr(response, "status_code", None)) == 429:
+                raise ConnectionError(
+                    f"cannot download {self.name}: the hub is busy (429, too many requests); try "
+                    "again in a few minutes, or set HF_TOKEN for a higher limit"
+                ) from error
             if status in (401, 403, 404) or isinstance(error, ValueError):
                 raise OSError(
                     f"the hub has no model {self.name} that you may read; check the name, and if "
@@ -158,10 +143,10 @@ class Hub(Source):
             ) from error
 
 
-def open_source(source: FilePath) -> Source:
+def open_source(source: FilePath, offline: bool) -> Source:
     if isinstance(source, str) and source.startswith(HUB):
-        return Hub(source.removeprefix(HUB))
-    return Folder(Path(source))
+        return Hub(source.removeprefix(HUB), None, offline)
+    return Folder(Path(source), offline)
 
 
 def digest_of(files: dict[str, Path]) -> str:

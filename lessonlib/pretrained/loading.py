@@ -1,6 +1,7 @@
 """From a name or a folder to a `Pretrained` model."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from lessonlib._arguments import check_count
 from lessonlib._writing import FilePath
 from lessonlib.pretrained import _peft
+from lessonlib.pretrained._description import read_description
 from lessonlib.pretrained._layouts import layout_of
 from lessonlib.pretrained._origin import Origin
 from lessonlib.pretrained._safetensors import list_weights
@@ -16,9 +18,7 @@ from lessonlib.pretrained._sources import Source, digest_of, open_source
 from lessonlib.pretrained._weights import check_memory, read_network
 from lessonlib.pretrained.model import Pretrained
 from lessonlib.pretrained.template import ChatTemplate, read_template
-from lessonlib.pretrained.tokenizer import PublishedTokenizer, read_description
-
-_MARKER_NAMES = ("bos_token", "eos_token", "unk_token", "pad_token")
+from lessonlib.pretrained.tokenizer import PublishedTokenizer
 
 
 def load_pretrained(source: FilePath, *, digest: str | None = None) -> Pretrained:
@@ -46,7 +46,10 @@ def load_for_tuning(source: FilePath) -> Pretrained:
 
 def _load(source: FilePath, merge: bool) -> Pretrained:
     try:
-        return _read(open_source(source), merge)
+        # The hub is asked only if what is on this disk does not make a whole model.
+        with suppress(FileNotFoundError):
+            return _read(open_source(source, offline=True), merge)
+        return _read(open_source(source, offline=False), merge)
     except KeyError as error:
         raise ValueError(f"cannot load {source}: it lacks {error}") from error
     except (ValueError, TypeError, AttributeError, IndexError) as error:
@@ -62,9 +65,9 @@ def _read(given: Source, merge: bool) -> Pretrained:
     layout = layout_of(config)
     design = layout.design(config)
     check_memory(design, check_count("vocab_size", config.get("vocab_size", 50_257)))
-    end_ids = _end_ids(config) + _end_ids(base.json("generation_config.json", optional=True))
+    generation = base.json("generation_config.json", optional=True)
     has_own_tokenizer = adapter is not None and given.has("tokenizer.json")
-    tokenizer, template = _read_text_side(given if has_own_tokenizer else base, end_ids)
+    tokenizer, template = _read_text_side(given if has_own_tokenizer else base, config, generation)
 
     network = read_network(layout, design, list_weights(base))
     if len(tokenizer.spellings) > network.n_inputs:
@@ -85,30 +88,25 @@ def _read(given: Source, merge: bool) -> Pretrained:
 
 
 def _read_text_side(
-    source: Source, end_ids: list[int]
+    source: Source, config: Mapping[str, Any], generation: Mapping[str, Any]
 ) -> tuple[PublishedTokenizer, ChatTemplate | None]:
-    published = read_description(source)
+    # A file that may be left out is fetched before one that may not. So a download that breaks off
+    # never leaves what looks like a whole model.
     settings = source.json("tokenizer_config.json", optional=True)
-    markers = _markers(settings | source.json("special_tokens_map.json", optional=True))
+    text = read_template(source, settings)
+    published, markers = read_description(source, settings, config)
     ids = {token["content"]: token["id"] for token in published["added_tokens"]}
-    if markers.get("eos_token") in ids:
-        end_ids = [*end_ids, ids[markers["eos_token"]]]
+    named = [ids[markers["eos_token"]]] if "eos_token" in markers else []
+    # The ID in config.json is often a leftover, so it comes last.
+    ends = [*_end_ids(generation), *named, *([] if generation else _end_ids(config))]
     # A chat model's own end marker closes a turn, but it was first trained on whole documents.
-    end = ids.get("<|endoftext|>", next(iter(end_ids), None))
+    end = ids.get("<|endoftext|>", next(iter(ends + _end_ids(config)), None))
     if end is None:
         raise ValueError("it has no eos_token_id, and no token <|endoftext|>")
-    tokenizer = PublishedTokenizer(
-        published, end, add_prefix_space=bool(settings.get("add_prefix_space"))
-    )
-    text = read_template(source, settings)
-    return tokenizer, None if text is None else ChatTemplate(text, tokenizer, end_ids, markers)
+    tokenizer = PublishedTokenizer(published, end)
+    return tokenizer, None if text is None else ChatTemplate(text, tokenizer, ends, markers)
 
 
 def _end_ids(config: Mapping[str, Any]) -> list[int]:
     found = config.get("eos_token_id")
     return found if isinstance(found, list) else [] if found is None else [found]
-
-
-def _markers(settings: Mapping[str, Any]) -> dict[str, str]:
-    found = {name: settings[name] for name in _MARKER_NAMES if settings.get(name)}
-    return {name: m if isinstance(m, str) else m["content"] for name, m in found.items()}

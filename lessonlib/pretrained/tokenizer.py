@@ -11,7 +11,6 @@ import numpy as np
 
 from lessonlib._arguments import Ints
 from lessonlib._fast import merges as fast
-from lessonlib.pretrained._sources import Source
 from lessonlib.pretrained._splitting import Splitter, steps_of
 from lessonlib.tokenizers import BPE
 
@@ -156,27 +155,6 @@ class Quoting:
     def encode(self, text: str) -> list[int]:
         tokenizer = self._tokenizer
         return list(tokenizer._ids(text, self._hidden, cache(tokenizer._encode_piece)))
-
-
-def read_description(source: Source) -> dict[str, Any]:
-    """A model's tokenizer.json, or the same from the two files that older models have instead."""
-    if source.has("tokenizer.json") or not source.has("merges.txt"):
-        return source.json("tokenizer.json")
-    lines = source.text("merges.txt").splitlines()
-    ids = source.json("vocab.json")
-    added = {name: ids[name] for name in ["<|endoftext|>"] if name in ids}
-    added |= source.json("added_tokens.json", optional=True)
-    listed = source.json("tokenizer_config.json", optional=True).get("added_tokens_decoder", {})
-    return {
-        "added_tokens": [{"content": name, "id": index} for name, index in added.items()]
-        + [token | {"id": int(index)} for index, token in listed.items()],
-        "normalizer": None,
-        "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": False},
-        "model": {
-            "vocab": ids,
-            "merges": [line for line in lines if line.strip() and "#version:" not in line],
-        },
-    }
 
 
 def _check_model(model: Mapping[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,15 +12,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from lessonlib.neural.adapters import LoRA
 from lessonlib.pretrained import load_pretrained
 from lessonlib.pretrained._sources import Hub
 from tests.building import ROOT
-from tests.library.pretrained.tiny import WIDTH, write_model
+from tests.library.pretrained.tiny import COMMIT, WIDTH, edit_json, in_cache, write_model
 
-COMMIT = "a" * 40
 # The client reads its settings as it is imported, so it gets a process of its own.
 LOADER = """
-import sys
+import sys, time
+time.sleep = lambda _: None  # between the client's retries
 from lessonlib.pretrained import load_pretrained
 for name in sys.argv[1:]:
     try:
@@ -42,11 +44,14 @@ def load_from(port, cache, *names):
 @pytest.fixture
 def hub(tmp_path):
     models = {"o/tiny": write_model(tmp_path / "tiny", "llama")}
+    edit_json(models["o/tiny"] / "tokenizer_config.json", {"chat_template": "chat"})
     models["o/huge"] = write_model(tmp_path / "huge", "llama", hidden_size=2**20)
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             server.asked.append(self.path)
+            if any(part in self.path for part in server.too_busy_for):
+                return self.send_error(429)
             parts = self.path.split("?")[0].removeprefix("/api/models").split("/")
             folder = models.get("/".join(parts[1:3]))
             if folder is None:
@@ -67,7 +72,7 @@ def hub(tmp_path):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked = []
+        server.asked, server.too_busy_for = [], []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -87,10 +92,7 @@ def test_a_download_shows_progress_and_then_needs_no_client(hub, tmp_path, monke
 
 
 def test_without_the_hub_a_cached_model_loads_and_another_fails_soon_in_one_line(tmp_path):
-    cached = tmp_path / "hub" / "models--o--cached"
-    write_model(cached / "snapshots" / COMMIT, "gpt2")
-    (cached / "refs").mkdir()
-    (cached / "refs" / "main").write_text(COMMIT)
+    write_model(in_cache(tmp_path / "hub", "o/cached"), "gpt2")
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         run = load_from(silent.getsockname()[1], tmp_path, "hf:o/cached", "hf:o/other")
@@ -98,6 +100,30 @@ def test_without_the_hub_a_cached_model_loads_and_another_fails_soon_in_one_line
     # The client announces each of its retries.
     assert (found, run.stderr) == (str(WIDTH), "")
     assert other.startswith("hf:o/other is not in the cache, and the hub cannot be reached")
+
+
+@pytest.mark.parametrize("part", ["/api/", "tokenizer_config.json"])
+def test_a_busy_hub_is_told_and_is_not_taken_for_a_missing_file(hub, tmp_path, monkeypatch, part):
+    # As `transformers` leaves it, when it has loaded the model and not its tokenizer.
+    (write_model(in_cache(tmp_path / "hub", "o/tiny"), "llama") / "tokenizer.json").unlink()
+    hub.too_busy_for.append(part)
+    assert "the hub is busy" in load_from(hub.server_port, tmp_path, "hf:o/tiny").stdout
+    hub.too_busy_for.clear()
+    assert load_from(hub.server_port, tmp_path, "hf:o/tiny").stdout == f"{WIDTH}\n"
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    assert load_pretrained("hf:o/tiny").template.text == "chat"
+
+
+def test_what_another_program_cached_makes_no_request(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(Hub, "_asking", lambda _: pytest.fail("the hub was asked"))
+    write_model(in_cache(tmp_path, "o/base"), "llama")
+    model = load_pretrained("hf:o/base")
+    model.network = LoRA(model.network)
+    model.save_adapter(tmp_path / "adapter")
+    shutil.copytree(tmp_path / "adapter", in_cache(tmp_path, "o/adapter"), dirs_exist_ok=True)
+    for source in (tmp_path / "adapter", "hf:o/adapter"):
+        assert load_pretrained(source).sample(5) == model.sample(5)
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import random
 import re
 import subprocess
@@ -77,10 +76,7 @@ def awkward_texts():
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    if "PEERS_PYTHON" not in os.environ:
-        reason = "PEERS_PYTHON must name a Python with transformers; make test-all sets it"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+def folder(tmp_path_factory, peers_python):
     return tmp_path_factory.mktemp("published")
 
 
@@ -136,7 +132,7 @@ def tokenizers(folder, models):
 
 
 @pytest.fixture(scope="module")
-def reference(folder, tokenizers, ours):
+def reference(folder, tokenizers, ours, peers_python):
     texts = list(awkward_texts())
     request = {
         "tokenizers": {name: str(path) for name, (_, path) in tokenizers.items()},
@@ -157,7 +153,7 @@ def reference(folder, tokenizers, ours):
         "our adapters": [name for name in ours if not name.startswith("whole")],
     }
     (folder / "request.json").write_text(json.dumps(request))
-    command = [os.environ["PEERS_PYTHON"], "-P", HERE / "references.py", folder]
+    command = [peers_python, "-P", HERE / "references.py", folder]
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     answers = json.loads((folder / "answers.json").read_text())

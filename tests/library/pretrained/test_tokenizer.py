@@ -4,7 +4,16 @@ import pytest
 
 from lessonlib.pretrained import PublishedTokenizer, load_pretrained
 from lessonlib.text import Vocabulary
-from tests.library.pretrained.tiny import END, IDS, TOKENIZER, edit_json, write_model
+from tests.library.pretrained.tiny import (
+    END,
+    IDS,
+    TOKENIZER,
+    TURN,
+    TURN_END,
+    edit_json,
+    split_tokenizer,
+    write_model,
+)
 
 BYTES = TOKENIZER["pre_tokenizer"]
 DIGITS = {"type": "Digits", "individual_digits": True}
@@ -82,3 +91,32 @@ def test_what_is_not_honoured_is_refused_by_name(tmp_path, change, message):
     edit_json(write_model(tmp_path, "gpt_neox", eos_token_id=0) / "tokenizer.json", change)
     with pytest.raises(ValueError, match=message):
         load_pretrained(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"add_prefix_space": True}, "add_prefix_space is supported only with GPT-2's"),
+        ({"add_eos_token": True}, "add_eos_token puts a marker after every text"),
+        ({"pad_token": "<new>"}, "has 268 tokens, and its embeddings only 267"),
+    ],
+)
+def test_what_its_config_asks_for_in_vain_is_refused_by_name(tmp_path, settings, message):
+    split = {"type": "Sequence", "pretokenizers": [DIGITS, BYTES]}
+    edit_json(write_model(tmp_path, "gpt2") / "tokenizer.json", {"pre_tokenizer": split})
+    edit_json(tmp_path / "tokenizer_config.json", settings)
+    if "add_eos_token" in settings:
+        split_tokenizer(tmp_path)
+    with pytest.raises(ValueError, match=message):
+        load_pretrained(tmp_path)
+
+
+def test_the_end_is_that_of_the_generation_config_or_the_tokenizer_before_the_configs(tmp_path):
+    edit_json(
+        write_model(tmp_path, "llama", eos_token_id=2) / "tokenizer.json", {"added_tokens": []}
+    )
+    assert load_pretrained(tmp_path).tokenizer.end == 2
+    edit_json(tmp_path / "tokenizer_config.json", {"eos_token": "<|im_end|>"})
+    assert load_pretrained(tmp_path).tokenizer.end == TURN_END
+    edit_json(tmp_path / "generation_config.json", {"eos_token_id": [TURN, TURN_END]})
+    assert load_pretrained(tmp_path).tokenizer.end == TURN

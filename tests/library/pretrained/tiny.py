@@ -14,6 +14,7 @@ MARKERS = ["<|im_start|>", "<|im_end|>", "<|endoftext|>"]
 IDS = {name: i for i, name in enumerate([*BYTE_NAMES.values(), *map("".join, MERGES), *MARKERS])}
 TURN, TURN_END, END = (IDS[marker] for marker in MARKERS)
 WIDTH, HEADS, HIDDEN, CONTEXT = 16, 4, 24, 96
+COMMIT = "a" * 40
 
 TOKENIZER = {
     "added_tokens": [{"id": IDS[m], "content": m, "special": True} for m in MARKERS],
@@ -83,6 +84,23 @@ def write_model(folder, kind, weights=None, *, template=None, **settings):
         (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": template}))
     save_file(weights or random_weights(kind), folder / "model.safetensors")
     return folder
+
+
+def split_tokenizer(folder):
+    """Put the two files of an older model in the place of its tokenizer.json."""
+    (folder / "tokenizer.json").unlink()
+    (folder / "vocab.json").write_text(json.dumps(IDS))
+    lines = ["#version: 0.2", *map(" ".join, MERGES), ""]
+    (folder / "merges.txt").write_bytes("\n".join(lines).encode())
+
+
+def in_cache(cache, repository):
+    """The folder for a repository's files in the hub's cache."""
+    place = cache / f"models--{repository.replace('/', '--')}"
+    (place / "refs").mkdir(parents=True)
+    (place / "refs" / "main").write_text(COMMIT)
+    (place / "snapshots" / COMMIT).mkdir(parents=True)
+    return place / "snapshots" / COMMIT
 
 
 def edit_json(path, change):
