@@ -10,6 +10,10 @@ STANDARD_INPUT = "-"
 _BINARY_TABLES = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".arrow")
 
 
+class BlankError(ValueError):
+    """An input holds nothing, or only white space."""
+
+
 def read_text(source: str, encoding: str | None) -> str:
     """A file as it stands, or standard input for ``-``, without a byte-order mark at its start."""
     return read_texts([source], encoding)[0]
@@ -24,7 +28,7 @@ def read_texts(sources: Iterable[str], encoding: str | None) -> list[str]:
             raise ValueError(f"{shown(*sources)} is larger than the limit of {MAX_MEGABYTES} MB")
         texts.append(_decode(data, encoding, shown(source)).removeprefix("\ufeff"))
     if not any(text.replace("\ufeff", "").strip() for text in texts):
-        raise ValueError(f"{shown(*sources)} is empty or blank")
+        raise BlankError(f"{shown(*sources)} is empty or blank")
     return texts
 
 
@@ -46,7 +50,7 @@ def _read_bytes(source: str, most: int) -> bytes:
 
 
 def _decode(data: bytes, named: str | None, path: str) -> str:
-    encoding = _detect(data) if named is None else named
+    encoding = detect_encoding(data) if named is None else named
     advice = "name its encoding, as in --encoding cp1252 or --encoding utf-16-le"
     if path.lower().endswith(_BINARY_TABLES):
         advice = f"{advice}; a {Path(path).suffix} table must first be saved as CSV or JSON"
@@ -71,7 +75,7 @@ def _decode(data: bytes, named: str | None, path: str) -> str:
     return text
 
 
-def _detect(data: bytes) -> str:
+def detect_encoding(data: bytes) -> str:
     import chardet
 
     # The two that are left out are escapes within ASCII, which a plain text can hold by chance.

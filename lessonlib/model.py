@@ -2,14 +2,15 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lessonlib._arguments import Floats, Ints, Seed
-from lessonlib.sampling import Predictor, complete
+from lessonlib.sampling import Predictor, complete, penalize
+from lessonlib.softmax import softmax
 from lessonlib.text import EOS, Corpus, Token, Unit, Vocabulary
 from lessonlib.text.corpus import empty_corpus
 from lessonlib.text.prompts import Prompt
@@ -33,7 +34,8 @@ class Model(ABC):
     array([2., 2., 2., 2.])
 
     The other hooks are optional. `target_probabilities` speeds up scoring, `predictor` speeds up
-    sampling, and `settings`, `state` and `load_state` let the model be saved.
+    sampling, `logits_predictor` serves the repetition penalty, and `settings`, `state` and
+    `load_state` let the model be saved.
     """
 
     #: The most distinct tokens that the model accepts, or None for any number.
@@ -97,20 +99,28 @@ class Model(ABC):
         temperature: float = 1.0,
         top_k: int | None = None,
         top_p: float | None = None,
+        repetition_penalty: float = 1.0,
     ) -> str:
         """The `prompt`, and then `length` more tokens, drawn one at a time.
 
         The model reads the prompt's last sequence: its last line, unless it reads texts whole. A
         prompt may stop inside a token; see `lessonlib.sampling.step_back`. EOS starts a new line,
-        and UNK is never drawn. For the other options, see `lessonlib.sampling.adjust`.
+        and UNK is never drawn. The `repetition_penalty` falls on the tokens of the current
+        sequence; see `lessonlib.sampling.penalize`, and `~lessonlib.sampling.adjust` for the rest.
         """
         vocabulary = self.vocabulary
         start = Prompt(prompt, vocabulary, self.unit)
+        logits = self.logits_predictor()
+
+        def penalized(prefix: Ints) -> Floats:
+            return softmax(penalize(logits(prefix), prefix, repetition_penalty))
+
         ids = complete(
             self.predictor(),
             start.ids,
             length,
             start.spellings,
+            onward=None if repetition_penalty == 1 else penalized,
             end=vocabulary[EOS],
             never=vocabulary.unknown_id,
             temperature=temperature,
@@ -141,6 +151,16 @@ class Model(ABC):
         token more. That is the place for a cache.
         """
         return self.next_probabilities
+
+    def logits_predictor(self) -> Callable[[Ints], Floats]:
+        """Hook: like `predictor`, for the logits. By default they are the log-probabilities."""
+        predict = self.predictor()
+
+        def logits(prefix: Ints) -> Floats:
+            with np.errstate(divide="ignore"):
+                return np.log(predict(prefix))
+
+        return logits
 
     def settings(self) -> dict[str, Any]:
         """Hook: the arguments that make this model again, unfitted: ``type(model)(**settings)``.

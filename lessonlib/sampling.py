@@ -1,6 +1,6 @@
 """From a next-token distribution to text: reshape it, draw a token, and go round again.
 
-Each function takes probabilities and returns probabilities, so it serves every model.
+All but `penalize` take probabilities and return probabilities, so they serve every model.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,6 +27,7 @@ __all__ = [
     "generate",
     "keep_top_k",
     "keep_top_p",
+    "penalize",
     "step_back",
 ]
 
@@ -96,6 +97,20 @@ def adjust(
     if top_p is not None:
         p = keep_top_p(p, _check_top_p("top_p", top_p))
     return p
+
+
+def penalize(logits: ArrayLike, seen: ArrayLike, repetition_penalty: float) -> Floats:
+    """Lower the logit of each ID in `seen`: divide it by the penalty, or if negative, multiply it.
+
+    An ID is penalized once, however often it was seen. A penalty of one changes nothing.
+
+    >>> penalize([3.0, -1.0, 2.0], [0, 1, 0], 2)
+    array([ 1.5, -2. ,  2. ])
+    """
+    penalty = check_positive("repetition_penalty", repetition_penalty)
+    z, seen = np.array(logits, dtype=np.float64), np.asarray(seen, dtype=np.intp)
+    z[seen] = np.where(z[seen] > 0, z[seen] / penalty, z[seen] * penalty)
+    return z
 
 
 def generate(
@@ -168,6 +183,7 @@ def complete(
     length: int,
     spellings: Sequence[bytes],
     *,
+    onward: Predictor | None = None,
     end: int | None = None,
     never: int | None = None,
     temperature: float = 1.0,
@@ -178,6 +194,7 @@ def complete(
     """The prompt's IDs, with its last token drawn again by `step_back`, and then `generate`'s.
 
     Their text starts with the prompt's. The redrawn token counts towards `length` if it adds to it.
+    If `onward` is given, `generate` draws from that, and `predict` serves only to step back.
 
     >>> complete(lambda _: np.array([0.1, 0.3, 0.6]), [0], 2, [b" no", b" not", b" yes"], top_k=1)
     array([1, 2])
@@ -196,7 +213,8 @@ def complete(
         length -= spellings[token] != typed
     if not length:
         return ids
-    return np.append(ids, generate(predict, ids, length, end=end, never=never, seed=rng, **rules))
+    rest = generate(onward or predict, ids, length, end=end, never=never, seed=rng, **rules)
+    return np.append(ids, rest)
 
 
 def draw(p: Floats, rng: np.random.Generator) -> int:

@@ -2,14 +2,20 @@
 
 import argparse
 import io
+import os
+import select
+import stat
 import sys
 from contextlib import closing, suppress
 
+from lessonlib._reading import STANDARD_INPUT, BlankError, detect_encoding, read_text
 from lessonlib.cli._options import add_seed_argument
 from lessonlib.cli._published import add_model_argument, load_model
 from lessonlib.cli._terminal import say, shown_safely
 from lessonlib.cli.sample import add_sampling_arguments
 from lessonlib.pretrained.chat import USUAL_LENGTH, USUAL_TEMPERATURE, Chat
+
+_SECONDS_FOR_A_PIPE = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,18 +31,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.prompt is not None and not arguments.prompt.strip():
         raise argparse.ArgumentTypeError("--prompt is blank; leave it out for a conversation")
-    options = ("system", "length", "temperature", "top_k", "top_p", "seed")
+    options = ("system", "length", "temperature", "top_k", "top_p", "repetition_penalty", "seed")
     chat = Chat(load_model(arguments.source), **{name: vars(arguments)[name] for name in options})
     if arguments.prompt is not None:
-        _answer(chat, arguments.prompt)
+        text = _piped_text().replace("\r\n", "\n").rstrip()
+        _answer(chat, f"{arguments.prompt}\n\n{text}" if text else arguments.prompt)
     elif sys.stdin is not None:
         _converse(chat)
 
 
+def _piped_text() -> str:
+    """All that a pipe or a file gives on standard input."""
+    if not isinstance(sys.stdin, io.TextIOWrapper):
+        return ""
+    with suppress(OSError):  # Windows cannot wait for a pipe, so there it is simply read
+        if stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):  # a terminal, or /dev/null
+            return ""
+        # A program that starts this one may leave a pipe open, and never write to it.
+        if not select.select([sys.stdin], [], [], _SECONDS_FOR_A_PIPE)[0]:
+            say(
+                f"(Nothing came on standard input in {_SECONDS_FOR_A_PIPE} seconds, so --prompt is "
+                "answered alone. If a slow program writes the text, save it in a file first.)"
+            )
+            return ""
+    with suppress(BlankError):
+        return read_text(STANDARD_INPUT, None)
+    return ""
+
+
 def _converse(chat: Chat) -> None:
+    is_typed = sys.stdin.isatty()
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
-    if is_typed := sys.stdin.isatty():
+        # A program may wait for each answer, so the encoding is told from what has come so far.
+        # That is too little to tell one code page from another.
+        if not is_typed and isinstance(sys.stdin.buffer, io.BufferedReader):
+            encoding = detect_encoding(sys.stdin.buffer.peek())
+            if encoding.startswith("utf"):
+                sys.stdin.reconfigure(encoding=encoding, errors="replace")
+    if is_typed:
         with suppress(ImportError):
             import readline  # noqa: F401 (it gives input() arrow keys and a history)
         say("Type a message and press Enter. Ctrl-C ends an answer, and Ctrl-D the conversation.")

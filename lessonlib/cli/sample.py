@@ -74,6 +74,13 @@ def add_sampling_arguments(
         metavar="P",
         help="draw only from the likeliest tokens whose probabilities add up to P",
     )
+    parser.add_argument(
+        "--repetition-penalty",
+        type=number(lambda x: 0 < x < math.inf, "a number above 0"),
+        default=1.0,
+        metavar="X",
+        help="above 1, makes the tokens that came earlier less likely (default: %(default)g)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -85,6 +92,7 @@ def run(arguments: argparse.Namespace) -> None:
         temperature=arguments.temperature,
         top_k=arguments.top_k,
         top_p=arguments.top_p,
+        repetition_penalty=arguments.repetition_penalty,
     )
     print(shown_safely(text))
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from lessonlib._arguments import Seed, check_count
+from lessonlib._arguments import Seed, check_count, check_positive
 from lessonlib.neural import Cache
 from lessonlib.pretrained.model import Pretrained
 from lessonlib.pretrained.template import ChatTemplate, Message
@@ -33,12 +33,14 @@ class Chat:
         temperature: float = USUAL_TEMPERATURE,
         top_k: int | None = None,
         top_p: float | None = None,
+        repetition_penalty: float = 1.0,
         seed: Seed = 0,
     ) -> None:
         self._model, self._template = model, template_of(model)
         self._system = [] if system is None else [{"role": "system", "content": system}]
         self._length, self._ends = check_count("length", length), self._template.ends()
         self._adjust = partial(adjust, temperature=temperature, top_k=top_k, top_p=top_p)
+        self._penalty = check_positive("repetition_penalty", repetition_penalty)
         self._rng, self._cache = np.random.default_rng(seed), Cache()
         #: The questions and answers that the model still reads.
         self.messages: list[Message] = []
@@ -83,7 +85,8 @@ class Chat:
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         try:
             for _ in range(min(self._length, model.network.context_length - len(ids))):
-                token = draw(self._adjust(model.after(np.array(ids), self._cache)), self._rng)
+                p = model.after(np.array(ids), self._cache, self._penalty)
+                token = draw(self._adjust(p), self._rng)
                 if token in self._ends:
                     self.finished = True
                     break

@@ -15,7 +15,7 @@ from lessonlib.pretrained._origin import Origin
 from lessonlib.pretrained._sources import digest_of
 from lessonlib.pretrained.template import ChatTemplate
 from lessonlib.pretrained.tokenizer import PublishedTokenizer
-from lessonlib.sampling import Predictor, complete
+from lessonlib.sampling import Predictor, complete, penalize
 from lessonlib.softmax import softmax
 from lessonlib.text import EOS, Corpus, Vocabulary
 from lessonlib.text.vocabulary import refuse_one_string
@@ -78,6 +78,7 @@ class Pretrained(Model):
         temperature: float = 1.0,
         top_k: int | None = None,
         top_p: float | None = None,
+        repetition_penalty: float = 1.0,
     ) -> str:
         """The `prompt`, and `length` more tokens. The prompt is read as it stands.
 
@@ -94,6 +95,7 @@ class Pretrained(Model):
             typed,
             length,
             spellings,
+            onward=partial(self.after, cache=cache, repetition_penalty=repetition_penalty),
             temperature=temperature,
             top_k=top_k,
             top_p=top_p,
@@ -104,12 +106,13 @@ class Pretrained(Model):
         new = b"".join(shown[index] for index in ids)[sum(len(shown[index]) for index in typed) :]
         return prompt + new.decode(errors="replace")
 
-    def after(self, ids: Ints, cache: Cache | None = None) -> Floats:
+    def after(self, ids: Ints, cache: Cache | None = None, repetition_penalty: float = 1) -> Floats:
         """The probability of each of the tokenizer's IDs after `ids`, which are read as they are.
 
         A padded vocabulary has further IDs that spell nothing. Their share is left out.
         """
-        return softmax(self.network.next_scores(ids, cache))[: len(self.tokenizer.spellings)]
+        logits = penalize(self.network.next_scores(ids, cache), ids, repetition_penalty)
+        return softmax(logits)[: len(self.tokenizer.spellings)]
 
     def save(self, folder: FilePath) -> None:
         """Write the model as it now is, in float32, as a folder that `transformers` also reads."""

@@ -49,15 +49,33 @@ class ChatTemplate:
         require_extra("jinja2", "a chat template")
         try:
             return _compile(self.text).render(
-                self._variables, messages=messages, add_generation_prompt=open_answer
+                self._variables,
+                messages=messages,
+                tools=None,
+                documents=None,
+                add_generation_prompt=open_answer,
             )
         except Exception as error:  # a template is a program, and can fail as any can
             raise ValueError(f"the model's chat template fails: {error}") from error
 
     def encode(self, messages: Sequence[Message], *, open_answer: bool = True) -> list[int]:
-        """The IDs of `render`, in which only the template itself can write a marker."""
+        """The IDs of `render`, in which only the template itself can write a marker.
+
+        An answer's opening spaces or line end never share a token with the text before them. The
+        model has read that text already when it starts to answer, so it could not write that token.
+        """
         quoted = [{**m, "content": self._quoting.quote(m["content"])} for m in messages]
-        return self._quoting.encode(self.render(quoted, open_answer=open_answer))
+        text, encode = self.render(quoted, open_answer=open_answer), self._quoting.encode
+        ids, done = list[int](), 0
+        for turn, message in enumerate(quoted[1:], start=1):
+            if message["role"] == "assistant" and message["content"][:1].isspace():
+                asked = self.render(quoted[:turn])
+                # A template may also trim an answer, or write earlier turns in another way.
+                if text.startswith(asked) and text[len(asked) :][:1].isspace():
+                    before = encode(asked[done:])
+                    if encode(text[done:])[: len(before)] != before:
+                        ids, done = ids + before, len(asked)
+        return ids + encode(text[done:])
 
     def ends(self) -> set[int]:
         """The IDs that end an answer, with any marker that the template closes one with."""
@@ -71,7 +89,7 @@ class ChatTemplate:
         for turn in [t for t, message in enumerate(messages) if message["role"] == "assistant"]:
             asked = self.encode(messages[:turn])
             answered = self.encode(messages[: turn + 1], open_answer=False)
-            # The answer's first characters may join the question's last token.
+            # The answer's first word may join the question's last token.
             start = len(asked) - (answered[: len(asked)] != asked)
             if answered[: len(ids)] != ids or answered[:start] != asked[:start]:
                 raise ValueError(

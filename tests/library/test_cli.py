@@ -266,6 +266,7 @@ def test_a_bad_file_gets_one_line(refusal, command, content, message):
         ("sample cats.txt --temperature nan", "--temperature"),
         ("sample cats.txt --top-k 0", "--top-k"),
         ("sample cats.txt --top-p 90", "--top-p"),
+        ("sample cats.txt --repetition-penalty 0", "--repetition-penalty"),
         pytest.param("sample cats.txt --prompt " + "a" * 100_001, "100,000", id="long prompt"),
         ("score cats.txt", "--from"),
         ("train cats.txt -o model.npz", "--model"),
@@ -352,6 +353,13 @@ def test_a_saved_model_scores_and_samples_as_a_fresh_one_does(run, options):
 def test_each_sampling_option_reaches_the_model(run, option):
     Path("text.txt").write_text("a b\n" * 3 + "a c\n" * 2)
     assert run(f"sample text.txt --length 60 {option}")[1] == "a b\n" * 20
+
+
+def test_the_repetition_penalty_reaches_the_model(run):
+    Path("text.txt").write_text("a a a a a a b\n" * 3)
+    command = "sample text.txt --model kn2 --length 3 --temperature 0"
+    assert run(command)[1] == "a a a\n"
+    assert run(f"{command} --repetition-penalty 20")[1] == "a b\n"
 
 
 def test_a_folder_is_opened_as_gpt2(run):

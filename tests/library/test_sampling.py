@@ -4,6 +4,7 @@ from scipy import special, stats
 
 from lessonlib.compare import make_model
 from lessonlib.corpora import CAT_AND_MOUSE
+from lessonlib.model import Model
 from lessonlib.sampling import adjust, apply_temperature, generate, keep_top_k, keep_top_p
 from lessonlib.text import Corpus
 
@@ -52,6 +53,34 @@ def test_draws_follow_the_adjusted_distribution():
     assert counts[[1, 4]].tolist() == [0, 0]
     assert stats.chisquare(counts[[0, 2, 3]], 2000 * squares / squares.sum()).pvalue > 0.01
     assert p[1] == 0.3
+
+
+class Steady(Model):
+    """After anything, a is 0.5 likely, b 0.3 and c 0.2, and nothing else can come."""
+
+    def learn(self, corpus):
+        self.p = np.zeros(corpus.vocabulary.n_outputs)
+        self.p[corpus.vocabulary.encode(["a", "b", "c"])] = [0.5, 0.3, 0.2]
+
+    def next_probabilities(self, prefix):
+        return self.p
+
+
+def test_the_penalty_falls_on_log_probabilities_unless_the_model_has_logits():
+    model = Steady().fit(Corpus.from_lines(["a b c"]))
+
+    def sample(penalty, prompt="a"):
+        return model.sample(3, prompt=prompt, temperature=0, repetition_penalty=penalty)
+
+    assert sample(1) == "a a a a"
+    # Once it is seen, 0.5 becomes 0.25 under a penalty of 2, and 0.125 under 3.
+    assert (sample(2), sample(3)) == ("a b a a", "a b c a")
+    assert sample(3, "a b\nc") == "a b\nc a b a"
+    with pytest.raises(ValueError, match="repetition_penalty must be positive"):
+        sample(0)
+    # A logit above zero is divided: 5 and 3 become 1.67 and 1, which are both below c's 2.
+    model.logits_predictor = lambda: lambda _: 10 * model.p
+    assert (sample(1.5), sample(3)) == ("a a a a", "a b c a")
 
 
 def test_a_seed_draws_what_numpys_choice_would():

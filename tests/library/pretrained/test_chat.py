@@ -1,14 +1,19 @@
 """Templates, conversations and ``lessonlib chat``, on a model whose answers are scripted."""
 
-import io
+import codecs
+import os
+import re
 import sys
+import threading
+import time
 from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from lessonlib.cli import main
-from lessonlib.neural import Transformer
+from lessonlib.neural import Transformer, train
 from lessonlib.pretrained import Chat, ChatTemplate, Pretrained, PublishedTokenizer, load_pretrained
 from tests.library.pretrained.tiny import (
     CONTEXT,
@@ -41,7 +46,7 @@ def script(monkeypatch):
     def install(ids):
         tokens, read = cycle(ids), []
 
-        def after(model, ids, cache):
+        def after(model, ids, *_):
             read.append(ids.tolist())
             if (token := next(tokens)) == CTRL_C:
                 raise KeyboardInterrupt
@@ -56,8 +61,13 @@ def script(monkeypatch):
 @pytest.fixture
 def chat(folder, monkeypatch, capsys):
     def run(typed, *options):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        return main(["chat", "--from", str(folder), *options]), *capsys.readouterr()
+        """Standard input is a file of `typed`, or the path or descriptor that it is."""
+        if isinstance(typed, str | bytes):
+            (folder / "typed").write_bytes(typed.encode() if isinstance(typed, str) else typed)
+            typed = folder / "typed"
+        with open(typed, encoding="utf-8") as stdin:  # noqa: PTH123
+            monkeypatch.setattr(sys, "stdin", stdin)
+            return main(["chat", "--from", str(folder), *options]), *capsys.readouterr()
 
     return run
 
@@ -104,6 +114,42 @@ def test_only_the_answers_and_their_ends_are_targets():
     assert (targets == TURN_END).sum() == 2
     assert (ids[1:] == targets[:-1])[targets[:-1] >= 0].all()
     assert TOKENS.decode(ids).endswith("<|im_end|>\n<|im_start|>u:r<|im_end|>\n<|im_start|>a:B")
+
+
+#: Its prompt ends in a space, which joins the space that opens an answer.
+SPACED = TEMPLATE.replace("}}:", "}}: ").replace("a:", "a: ")
+
+
+def test_an_indented_answer_is_learned_as_a_chat_feeds_it_and_is_given_back(tmp_path, script):
+    model = load_pretrained(write_model(tmp_path, "llama", template=SPACED))
+    messages = turns("q", "  x", "r", "   y")
+    ids, targets = model.template.example(messages)
+    assert TOKENS.decode(targets[targets >= 0]) == "  x<|im_end|>   y<|im_end|>"
+    train(model.network, ids, targets, steps=100, learning_rate=0.02, optimizer="adam")
+    chat = Chat(model)
+    chat.answer("q"), chat.answer("r")
+    assert chat.messages == messages
+
+    read, chat = script(targets[targets >= 0]), Chat(model)
+    chat.answer("q"), chat.answer("r")
+    assert read == [ids[: place + 1].tolist() for place in np.flatnonzero(targets >= 0)]
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        (SPACED, "the"),
+        (SPACED.replace("m.content", "m.content | trim"), "  the"),
+        (TEMPLATE, "\nx"),
+    ],
+    ids=["a word that joins the prompt", "a template that trims", "nothing joins"],
+)
+@pytest.mark.parametrize("prefix", [False, True])
+def test_other_answers_have_the_ids_of_the_whole_text(text, answer, prefix):
+    tokenizer = PublishedTokenizer(TOKENIZER, END, add_prefix_space=prefix)
+    template, messages = ChatTemplate(text, tokenizer), turns("q", answer, "r", answer)
+    whole = tokenizer.encode(template.render(messages, open_answer=False).rstrip())
+    assert template.example(messages)[0].tolist() == whole[:-1].tolist()
 
 
 def test_an_answer_streams_whole_characters_and_stops_at_its_end(folder, script):
@@ -157,8 +203,66 @@ def test_ctrl_c_ends_an_answer_which_is_kept_and_the_end_of_input_the_conversati
 
 def test_a_prompt_gets_one_answer_and_a_cut_is_told(chat, script):
     script([IDS["a"]])
-    status, out, err = chat("never read\n", "--prompt", "hi", "--length", "3")
+    status, out, err = chat("", "--prompt", "hi", "--length", "3")
     assert (status, out) == (0, "aaa\n") and "cut off by --length" in err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+def test_piped_text_joins_the_prompt_or_is_a_message_a_line(chat, script, encoding):
+    read, piped = script([TURN_END]), "the café\r\nis shut\r\n".encode(encoding)
+    assert chat(piped, "--prompt", "Sum up") == (0, "\n", "")
+    assert "u:Sum up\n\nthe café\nis shut<|im_end|>" in TOKENS.decode(read[-1])
+    assert chat(piped) == (0, "\n\n", "")
+    assert re.findall("u:(.*?)<", TOKENS.decode(read[-1])) == ["the café", "is shut"]
+
+
+@pytest.mark.parametrize("typed", ["", " \n", Path(os.devnull)])
+def test_a_prompt_stands_alone_if_the_input_is_blank(chat, script, typed):
+    read = script([TURN_END])
+    assert chat(typed, "--prompt", "hi") == (0, "\n", "")
+    assert "u:hi<|im_end|>" in TOKENS.decode(read[-1])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it cannot wait for a pipe")
+def test_a_prompt_waits_for_a_slow_pipe_but_not_for_ever(chat, script, monkeypatch):
+    read, (output, slow) = script([TURN_END]), os.pipe()
+    threading.Timer(0.3, lambda: (os.write(slow, b"late"), os.close(slow))).start()
+    assert chat(output, "--prompt", "hi") == (0, "\n", "")
+    assert "u:hi\n\nlate<|im_end|>" in TOKENS.decode(read[-1])
+
+    monkeypatch.setattr("lessonlib.cli.chat._SECONDS_FOR_A_PIPE", 0)
+    output, silent = os.pipe()
+    status, out, err = chat(output, "--prompt", "hi")
+    os.close(silent)
+    assert (status, out) == (0, "\n") and "Nothing came on standard input" in err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_program_may_wait_for_each_answer(chat, script, encoding):
+    read, (output, pipe) = script([TURN_END]), os.pipe()
+    encode, answered = codecs.getincrementalencoder(encoding)().encode, []
+
+    def drive():
+        for count, line in enumerate(["one\n", "é\n"], start=1):
+            os.write(pipe, encode(line))
+            deadline = time.monotonic() + 10
+            while len(read) < count and time.monotonic() < deadline:
+                time.sleep(0.01)
+            answered.append(len(read))
+        os.close(pipe)
+
+    threading.Thread(target=drive).start()
+    assert chat(output)[0] == 0 and answered == [1, 2]
+    assert "u:é<|im_end|>" in TOKENS.decode(read[-1])
+
+
+def test_the_penalty_is_passed_on(chat, folder):
+    answers = [
+        Chat(load_pretrained(folder), length=20, temperature=0, repetition_penalty=x).answer("hi")
+        for x in (1, 2)
+    ]
+    options = ["--length", "20", "--temperature", "0", "--repetition-penalty", "2"]
+    assert chat("hi\n", *options)[1] == answers[1] + "\n" != answers[0] + "\n"
 
 
 def test_a_terminal_is_not_sent_control_codes(chat, script, monkeypatch):

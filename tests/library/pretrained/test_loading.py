@@ -25,6 +25,7 @@ from tests.library.pretrained.tiny import (
     edit_json,
     logits_by_the_formulas,
     random_weights,
+    split_tokenizer,
     write_model,
 )
 
@@ -98,8 +99,7 @@ def test_a_padded_vocabulary_is_scored_but_never_drawn(tmp_path):
 
 def test_the_older_tokenizer_files_give_the_same_tokenizer(folder):
     tokenizer = load_pretrained(folder).tokenizer
-    (folder / "tokenizer.json").unlink()
-    (folder / "vocab.json").write_text(json.dumps(IDS))
+    split_tokenizer(folder)
     lines = ["#version: 0.2", *map(" ".join, MERGES), ""]
     (folder / "merges.txt").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     older = load_pretrained(str(folder)).tokenizer
@@ -153,6 +153,15 @@ def test_a_prompt_may_stop_inside_a_token(folder):
     assert model.sample(1, prompt="in th", temperature=0) == "in the"
 
 
+def test_a_penalty_does_not_push_a_prompt_off_its_own_last_token(folder):
+    model = load_pretrained(folder)
+    model.network.parameters["embeddings"][:, 0] = 0
+    model.network.parameters["embeddings"][[IDS["Ġt"], IDS["Ġthe"], IDS["k"]], 0] = [3, 2, 2.5]
+    model.network.parameters["final_norm.gain"][:] = 0
+    model.network.parameters["final_norm.bias"][:] = np.eye(16)[0]
+    assert model.sample(1, prompt=" t t", temperature=0, repetition_penalty=2) == " t tk"
+
+
 def test_a_sample_may_outrun_the_context_and_can_always_be_printed(folder):
     prompt = "é" * 2 * CONTEXT
     sample = load_pretrained(folder).sample(100, prompt=prompt, temperature=50)
@@ -175,6 +184,7 @@ def test_a_sample_may_outrun_the_context_and_can_always_be_printed(folder):
         ("gpt_neox", {"attention_bias": False}, "attention.dense.bias, for which its config"),
         ("llama", {"rope_scaling": {"type": "yarn"}}, "rope_scaling is of type 'yarn'"),
         ("llama", {"rope_parameters": {"rope_type": "dynamic"}}, "rope_parameters .* 'dynamic'"),
+        ("llama", {"rope_scaling": {"type": "llama3"}}, "lacks 'factor'"),
         ("llama", {"sliding_window": 4}, "sliding_window is 4"),
         ("llama", {"quantization_config": {"bits": 4}}, "quantization_config"),
         ("llama", {"auto_map": {"AutoModel": "own.Model"}}, "code of its own"),
