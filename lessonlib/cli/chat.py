@@ -13,7 +13,7 @@ from lessonlib.cli._options import add_seed_argument
 from lessonlib.cli._published import add_model_argument, load_model
 from lessonlib.cli._terminal import say, shown_safely
 from lessonlib.cli.sample import add_sampling_arguments
-from lessonlib.pretrained.chat import USUAL_LENGTH, USUAL_TEMPERATURE, Chat
+from lessonlib.pretrained.chat import USUAL_LENGTH, USUAL_PENALTY, USUAL_TEMPERATURE, Chat
 
 _SECONDS_FOR_A_PIPE = 5
 
@@ -23,9 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--system", metavar="TEXT", help="the system message (default: the model's own, if any)"
     )
-    add_sampling_arguments(parser, usual_length=f"at most {USUAL_LENGTH} an answer")
+    add_sampling_arguments(
+        parser,
+        usual_length=f"at most {USUAL_LENGTH} an answer",
+        usual_penalty=f"{USUAL_PENALTY}, or 1 with --temperature 0",
+    )
     add_seed_argument(parser)
-    parser.set_defaults(prompt=None, length=USUAL_LENGTH, temperature=USUAL_TEMPERATURE)
+    parser.set_defaults(
+        prompt=None, length=USUAL_LENGTH, temperature=USUAL_TEMPERATURE, repetition_penalty=None
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -43,7 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_sampling_arguments(
-    parser: argparse.ArgumentParser, usual_length: str = "100, or 500 characters"
+    parser: argparse.ArgumentParser,
+    usual_length: str = "100, or 500 characters",
+    usual_penalty: str = "1",
 ) -> None:
     parser.add_argument(
         "--length",
@@ -79,7 +81,7 @@ def add_sampling_arguments(
         type=number(lambda x: 0 < x < math.inf, "a number above 0"),
         default=1.0,
         metavar="X",
-        help="above 1, makes the tokens that came earlier less likely (default: %(default)g)",
+        help=f"above 1, makes the tokens that came earlier less likely (default: {usual_penalty})",
     )
 
 

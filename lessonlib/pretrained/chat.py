@@ -15,6 +15,8 @@ from lessonlib.sampling import adjust, draw
 USUAL_LENGTH = 512
 # At a temperature of one, a small model soon draws a token that it cannot recover from.
 USUAL_TEMPERATURE = 0.3
+# With less, lists and poems often loop. With more, code and quotations come out wrong.
+USUAL_PENALTY = 1.1
 
 
 class Chat:
@@ -22,6 +24,10 @@ class Chat:
 
     An answer has at most `length` tokens. For the options of drawing them, see
     `lessonlib.sampling.adjust`. The cache is kept, so a turn costs only its own tokens.
+
+    The `repetition_penalty` falls on every token of the conversation; see
+    `lessonlib.sampling.penalize`. By default it is ``1.1``, but at a `temperature` of zero there
+    is none, so that the answer is the plain greedy one.
     """
 
     def __init__(
@@ -33,13 +39,15 @@ class Chat:
         temperature: float = USUAL_TEMPERATURE,
         top_k: int | None = None,
         top_p: float | None = None,
-        repetition_penalty: float = 1.0,
+        repetition_penalty: float | None = None,
         seed: Seed = 0,
     ) -> None:
         self._model, self._template = model, template_of(model)
         self._system = [] if system is None else [{"role": "system", "content": system}]
         self._length, self._ends = check_count("length", length), self._template.ends()
         self._adjust = partial(adjust, temperature=temperature, top_k=top_k, top_p=top_p)
+        if repetition_penalty is None:
+            repetition_penalty = USUAL_PENALTY if temperature else 1.0
         self._penalty = check_positive("repetition_penalty", repetition_penalty)
         self._rng, self._cache = np.random.default_rng(seed), Cache()
         #: The questions and answers that the model still reads.

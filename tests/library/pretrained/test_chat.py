@@ -256,13 +256,23 @@ def test_a_program_may_wait_for_each_answer(chat, script, encoding):
     assert "u:é<|im_end|>" in TOKENS.decode(read[-1])
 
 
-def test_the_penalty_is_passed_on(chat, folder):
-    answers = [
-        Chat(load_pretrained(folder), length=20, temperature=0, repetition_penalty=x).answer("hi")
-        for x in (1, 2)
-    ]
-    options = ["--length", "20", "--temperature", "0", "--repetition-penalty", "2"]
-    assert chat("hi\n", *options)[1] == answers[1] + "\n" != answers[0] + "\n"
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", "ab"),
+        ("--repetition-penalty 1", "aa"),
+        ("--temperature 0", "aa"),
+        ("--temperature 0 --repetition-penalty 1.1", "ab"),
+    ],
+)
+def test_there_is_a_penalty_by_default_unless_the_answer_is_greedy(
+    chat, folder, monkeypatch, options, expected
+):
+    (folder / "chat_template.jinja").write_text("{{ messages[-1].content }}")
+    logits = np.zeros(len(IDS))
+    logits[[IDS["a"], IDS["b"]]] = 105, 100
+    monkeypatch.setattr(Transformer, "next_scores", lambda *_: logits)
+    assert chat("q\n", "--length", "2", *options.split())[1] == expected + "\n"
 
 
 def test_a_terminal_is_not_sent_control_codes(chat, script, monkeypatch):

@@ -20,6 +20,7 @@ from lessonlib.neural import Transformer
 from lessonlib.neural.adapters import LoRA
 from lessonlib.pretrained import Chat, PublishedTokenizer, load_pretrained
 from lessonlib.pretrained._splitting import _LLAMA_3
+from tests.benchmarks.looping import comes_to, loops
 from tests.building import ROOT
 from tests.library.pretrained import tiny
 
@@ -227,6 +228,14 @@ def test_what_transformers_and_peft_write_loads_here(reference, folder, kind):
 def test_what_is_written_here_loads_in_transformers_and_peft(reference, ours):
     for name, logits in ours.items():
         assert abs(logits - reference["logits"][name]).max() < 1e-3, name
+
+
+def test_by_default_a_list_of_rhymes_does_not_loop(models):
+    def loops_with(**options):
+        chat = Chat(models[SMOL], length=80, **options)
+        return comes_to(chat, "Give me words that rhyme with moon.", loops)
+
+    assert loops_with(repetition_penalty=1) and not loops_with()
 
 
 def test_a_dozen_conversations_teach_a_form_of_answer(models, tuned):
