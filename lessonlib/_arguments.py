@@ -2,7 +2,7 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.floating]
 Ints: TypeAlias = NDArray[np.integer]
 Seed: TypeAlias = "int | np.random.Generator"
+T = TypeVar("T")
 
 
 def check_count(name: str, value: object, minimum: int = 1) -> int:
@@ -19,6 +20,20 @@ def check_count(name: str, value: object, minimum: int = 1) -> int:
     if int(value) < minimum:
         raise ValueError(f"{name} must be at least {minimum}, got {value}")
     return int(value)
+
+
+def check_within(name: str, value: object, maximum: int) -> int:
+    """Require a whole number from one to `maximum`."""
+    if (count := check_count(name, value)) > maximum:
+        raise ValueError(f"{name} must be at most {maximum:,}, got {count:,}")
+    return count
+
+
+def check_type(name: str, value: object, kind: type[T]) -> T:
+    """Require an instance of `kind`."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, got {type(value).__name__}")
+    return value
 
 
 def _as_number(name: str, value: object) -> float:

@@ -2,13 +2,13 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lessonlib._arguments import Floats, Ints, Seed
+from lessonlib._state import State as State
 from lessonlib.sampling import Predictor, complete, penalize
 from lessonlib.softmax import softmax
 from lessonlib.text import EOS, Corpus, Token, Unit, Vocabulary
@@ -16,9 +16,6 @@ from lessonlib.text.corpus import empty_corpus
 from lessonlib.text.prompts import Prompt
 
 __all__ = ["Model"]
-
-#: What a model has learned, as named arrays.
-State: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 class Model(ABC):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from lessonlib.cli._stopping import Stopped
+from lessonlib._signals import Stopped
 from lessonlib.cli._terminal import say
 
 __all__ = ["main"]

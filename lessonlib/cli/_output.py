@@ -1,12 +1,11 @@
 """Finding out before training, and not after it, that the model could not be saved."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
 
 from lessonlib._arpa import arpa_words, check_arpa_model
+from lessonlib._checkpoints import refuse_to_replace_a_run
 from lessonlib._writing import check_writable
-from lessonlib.cli._files import refuse_overwriting
 from lessonlib.cli._training import given_settings
 from lessonlib.compare import make_model
 from lessonlib.model import Model
@@ -20,8 +19,7 @@ _PACKED = (".gz", ".bz2", ".xz", ".zst")
 _COPIES_IN_A_RUN = 8
 
 
-def check_output(output: Path, model: Model, inputs: Iterable[str]) -> None:
-    refuse_overwriting("-o", output, inputs)
+def check_output(output: Path, model: Model) -> None:
     if is_arpa(output):
         check_arpa_model(model)
     elif output.suffix.lower() in _PACKED:
@@ -29,17 +27,13 @@ def check_output(output: Path, model: Model, inputs: Iterable[str]) -> None:
             f"-o {output} names a format that lessonlib does not write; end the name in .npz, "
             ".arpa or .arpa.gz"
         )
-    check_writable(output)
     if output.exists() and output.stat().st_size and not holds_a_model(output):
         raise ValueError(
             f"-o {output} exists and is not a saved model, so it will not be replaced; choose "
             "another name, or delete it"
         )
     if holds_a_stopped_run(output):
-        raise ValueError(
-            f"-o {output} holds a run that is not finished; add --resume to go on with it, or "
-            "delete it to start afresh"
-        )
+        refuse_to_replace_a_run(output)
 
 
 def check_room(arguments: argparse.Namespace, model: Model, train: Corpus) -> None:

@@ -39,6 +39,7 @@ class Progress:
         self._bar: tqdm[NoReturn] | None = None
         self._losses: deque[float] = deque(maxlen=_STEPS_AVERAGED)
         self._text: Corpus | None = None
+        self._validation: Corpus | None = None
         # The pace is measured from the first step seen, which in a resumed run is not step 1.
         self._last_step, self._first_step, self._first_time = math.inf, 0, 0.0
         self._last_line = time.monotonic()
@@ -63,16 +64,24 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def start(self, name: str, text: Corpus | None = None) -> None:
+    def start(
+        self, name: str, text: Corpus | None = None, validation: Corpus | None = None
+    ) -> None:
         """Move on to the next model, which learns from `text`."""
-        self._current, self._text = self._current + 1, text
+        self._current, self._text, self._validation = self._current + 1, text, validation
         if self._bar is not None:
             self._bar.n = self._current
             self._bar.set_postfix_str("", refresh=False)
             self._bar.set_description_str(name)
 
-    def step(self, steps_done: int, steps: int, loss: float | None = None) -> None:
-        """Show how far the current model has trained, and its recent loss, given in nats."""
+    def step(
+        self,
+        steps_done: int,
+        steps: int,
+        loss: float | None = None,
+        validation: float | None = None,
+    ) -> None:
+        """Show how far the current model has trained, and its recent losses, given in nats."""
         now = time.monotonic()
         if steps_done <= self._last_step:
             self._first_step, self._first_time = steps_done, now
@@ -90,6 +99,11 @@ class Progress:
         ):
             self._last_line = now
             say(", ".join([f"step {steps_done:,} of {steps:,}", *self._details(steps_done, steps)]))
+        if validation is not None:
+            self.note(f"step {steps_done:,}: {self.validated(validation)}")
+
+    def validated(self, loss: float) -> str:
+        return f"{bits_a_character(loss, self._validation)} on the validation text"
 
     def note(self, line: str) -> None:
         """Print a line that stays, above the bar."""

@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from lessonlib.pretrained import Pretrained, load_pretrained
-
 EXAMPLE = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -18,10 +16,10 @@ def add_model_argument(parser: argparse.ArgumentParser, folder: str) -> None:
     )
 
 
-def load_model(source: str) -> Pretrained:
+def published(source: str) -> str:
     if Path(source).is_file():
         raise ValueError(
             f"--from {source} is a file, but this needs a published model's folder, or a name such "
             f"as {EXAMPLE}; a model from lessonlib train continues text, with lessonlib sample"
         )
-    return load_pretrained(source)
+    return source

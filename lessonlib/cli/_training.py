@@ -8,6 +8,7 @@ from lessonlib.cli._options import add_seed_argument, number, option, whole_numb
 from lessonlib.cli._texts import add_encoding_argument, add_read_argument
 from lessonlib.compare import make_model
 from lessonlib.model import Model
+from lessonlib.neural.optimizers import NAMES
 from lessonlib.text import Corpus, Unit
 from lessonlib.text.reading import bpe_size
 
@@ -73,7 +74,7 @@ def _add_transformer_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RATE",
         help=f"the highest learning rate of the run (default: {usual['learning_rate']})",
     )
-    group.add_argument("--optimizer", choices=["adamw", "muon"], help="(default: adamw)")
+    group.add_argument("--optimizer", choices=NAMES, help="(default: adamw)")
 
 
 def make_models(

@@ -10,9 +10,10 @@ from contextlib import closing, suppress
 
 from lessonlib._reading import STANDARD_INPUT, BlankError, detect_encoding, read_text
 from lessonlib.cli._options import add_seed_argument
-from lessonlib.cli._published import add_model_argument, load_model
+from lessonlib.cli._published import add_model_argument, published
 from lessonlib.cli._terminal import say, shown_safely
 from lessonlib.cli.sample import add_sampling_arguments
+from lessonlib.pretrained import load_pretrained
 from lessonlib.pretrained.chat import USUAL_LENGTH, USUAL_PENALTY, USUAL_TEMPERATURE, Chat
 
 _SECONDS_FOR_A_PIPE = 5
@@ -38,7 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.prompt is not None and not arguments.prompt.strip():
         raise argparse.ArgumentTypeError("--prompt is blank; leave it out for a conversation")
     options = ("system", "length", "temperature", "top_k", "top_p", "repetition_penalty", "seed")
-    chat = Chat(load_model(arguments.source), **{name: vars(arguments)[name] for name in options})
+    model = load_pretrained(published(arguments.source))
+    chat = Chat(model, **{name: vars(arguments)[name] for name in options})
     if arguments.prompt is not None:
         text = _piped_text().replace("\r\n", "\n").rstrip()
         _answer(chat, f"{arguments.prompt}\n\n{text}" if text else arguments.prompt)

@@ -1,22 +1,29 @@
 """``lessonlib train``: fit one model on a whole text, and save it."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
+from lessonlib._checkpoints import Checkpoints, only_writer
 from lessonlib._writing import check_writable
+from lessonlib.cli._files import refuse_overwriting
+from lessonlib.cli._options import option
 from lessonlib.cli._output import check_output, check_room
 from lessonlib.cli._progress import Progress
-from lessonlib.cli._runs import Checkpoints, load_stopped_run
+from lessonlib.cli._runs import add_run_arguments, advising
 from lessonlib.cli._texts import read_training_text
 from lessonlib.cli._training import (
     MODEL_NAMES,
+    TRANSFORMER_SETTINGS,
     add_training_arguments,
     check_vocabulary,
     make_models,
 )
+from lessonlib.compare import make_model
 from lessonlib.model import Model
 from lessonlib.neural import TransformerModel
-from lessonlib.saving import is_arpa, save
+from lessonlib.neural.runs import best_of
+from lessonlib.saving import holds_a_model, is_arpa, load, save
 from lessonlib.text import Corpus, Read
 
 _Start = tuple[Model, Corpus, Corpus | None]
@@ -24,8 +31,7 @@ _Start = tuple[Model, Corpus, Corpus | None]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_arguments(parser)
-    # With --resume, what is left out is taken from the run.
-    parser.set_defaults(unit=None, seed=None)
+    parser.set_defaults(unit=None)
     parser.add_argument("--model", metavar="NAME", help=MODEL_NAMES)
     parser.add_argument(
         "-o",
@@ -35,53 +41,85 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="where to save the model, such as model.npz; .arpa or .arpa.gz gets ARPA",
     )
-    parser.add_argument(
-        "--validation",
-        metavar="FILE",
-        help="score this text along the way, and keep the transformer that did best on it",
-    )
-    parser.add_argument(
-        "--resume", action="store_true", help="go on with the transformer's run that -o holds"
-    )
+    add_run_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output, progress = arguments.output, Progress(1, log=True)
-    checkpoints = Checkpoints(output, progress)
-    if arguments.resume:
-        model, train, validation = _resume(arguments)
-    else:
-        model, train, validation = _start(arguments, progress, checkpoints)
-    name = arguments.model or "transformer"
-    with progress:
-        progress.start(name, train)
-        if isinstance(model, TransformerModel):
-            checkpoints.train(model, train, validation)
-        else:
-            save(model.fit(train), output)
-    print(f"Trained {name} on {len(train.targets):,} {train.unit} tokens, and saved it as {output}")
+    output, name = arguments.output, arguments.model or "transformer"
+    refuse_overwriting("-o", output, filter(None, [*arguments.train, arguments.validation]))
+    check_writable(output)
+    with only_writer(output):
+        progress = Progress(1, log=True)
+        model, text, held = _resume(arguments) if arguments.resume else _start(arguments, progress)
+        with progress:
+            progress.start(name, text, held)
+            if isinstance(model, TransformerModel):
+                _run(model, text, held, arguments, progress)
+            else:
+                save(model.fit(text), output)
+    print(f"Trained {name} on {len(text.targets):,} {text.unit} tokens, and saved it as {output}")
 
 
-def _start(arguments: argparse.Namespace, progress: Progress, checkpoints: Checkpoints) -> _Start:
+def _run(
+    model: TransformerModel,
+    text: Corpus,
+    validation: Corpus | None,
+    arguments: argparse.Namespace,
+    progress: Progress,
+) -> None:
+    output, resuming = arguments.output, arguments.resume
+    write, is_taken = partial(save, model, output), holds_a_model(output)
+    checkpoints = Checkpoints(output, write, progress.note, has_earlier=is_taken, resuming=resuming)
+    with advising():
+        model.run(text, validation, resuming, progress.step, checkpoints)
+    if losses := model.history.validation:
+        best = best_of(losses)
+        progress.note(f"Kept the model of step {best:,}: {progress.validated(losses[best])}")
+
+
+def _start(arguments: argparse.Namespace, progress: Progress) -> _Start:
     name, output = arguments.model, arguments.output
     if name is None:
         raise argparse.ArgumentTypeError("--model is required, unless a run is to --resume")
     arguments.unit = arguments.unit or "word"
     model = make_models([name], arguments, progress.step)[name]
-    if isinstance(model, TransformerModel):
-        model = make_models([name], arguments, checkpoints.step)[name]
-    elif arguments.validation is not None:
+    if arguments.validation is not None and not isinstance(model, TransformerModel):
         raise argparse.ArgumentTypeError(f"--validation is for --model transformer, not {name}")
-    check_output(output, model, filter(None, [*arguments.train, arguments.validation]))
+    check_output(output, model)
     usual: Read | None = "lines" if is_arpa(output) else None
     train, validation = read_training_text(arguments, arguments.validation, usual=usual)
+    if validation is not None and validation.targets[:-1].tobytes() in train.targets.tobytes():
+        raise ValueError(
+            f"--validation {arguments.validation} is in the training text, so it cannot show how "
+            "the model does on new text; keep it apart"
+        )
     check_vocabulary({name: model}, train)
     check_room(arguments, model, train)
     return model, train, validation
 
 
 def _resume(arguments: argparse.Namespace) -> _Start:
-    model = load_stopped_run(arguments)
+    model = _load_stopped_run(arguments)
     check_writable(arguments.output, arguments.output.stat().st_size)
     arguments.unit, arguments.read = model.unit, model.vocabulary.read
     return model, *read_training_text(arguments, arguments.validation)
+
+
+def _load_stopped_run(arguments: argparse.Namespace) -> TransformerModel:
+    """The run at ``-o``. An option may be left out, but may not differ from the run's."""
+    model, path = load(arguments.output), arguments.output
+    if not isinstance(model, TransformerModel) or model.finished:
+        raise ValueError(f"{path} holds a finished model, so there is nothing to --resume")
+    earlier = {name: getattr(model, name) for name in (*TRANSFORMER_SETTINGS, "seed", "unit")}
+    earlier |= {"steps": model.steps_planned, "read": model.vocabulary.read}
+    differing = {n: v for n, v in earlier.items() if getattr(arguments, n) not in (None, v)}
+    if arguments.model is not None:
+        asked = make_model(arguments.model)
+        if not isinstance(asked, TransformerModel) or asked.context_length != model.context_length:
+            differing["model"] = f"transformer{model.context_length}"
+    for name, value in differing.items():
+        raise ValueError(
+            f"the run in {path} began with {option(name)} {value}, so it cannot go on with "
+            f"{option(name)} {getattr(arguments, name)}"
+        )
+    return model

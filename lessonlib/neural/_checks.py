@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from lessonlib._arguments import Floats, Ints, as_array, check_count, check_not_negative
+from lessonlib._arguments import Floats, Ints, as_array, check_not_negative
 from lessonlib.neural.layers import IGNORE
 from lessonlib.text import Vocabulary
 
@@ -16,23 +16,13 @@ MAX_VOCABULARY = 200_000
 #: The most parameters that a `Transformer` draws at random. Given ones have no limit.
 MAX_PARAMETERS = 50_000_000
 
-T = TypeVar("T")
-
 
 class Sizes(Protocol):
     """What a transformer's input is checked against."""
 
     n_inputs: int
     n_outputs: int
-
-    @property
-    def context_length(self) -> int: ...
-
-
-def check_type(name: str, value: object, kind: type[T]) -> T:
-    if not isinstance(value, kind):
-        raise TypeError(f"{name} must be a {kind.__name__}, got {type(value).__name__}")
-    return value
+    context_length: int
 
 
 def as_ids(name: str, value: ArrayLike, count: int, lowest: int = 0) -> Ints:
@@ -81,13 +71,6 @@ def check_dtype(dtype: DTypeLike) -> None:
     """Require one of the two types that the matrix multiply is fast for."""
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, got {np.dtype(dtype)}")
-
-
-def check_within(name: str, value: object, maximum: int) -> int:
-    """Require a whole number from one to `maximum`."""
-    if (count := check_count(name, value)) > maximum:
-        raise ValueError(f"{name} must be at most {maximum:,}, got {count:,}")
-    return count
 
 
 def check_dropout(dropout: object) -> float:

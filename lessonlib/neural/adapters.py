@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,9 +47,13 @@ def low_rank(layer: Layer, parameters: Arrays, prefix: str, scale: float) -> Lay
             d_narrow = scale * times(d_y, B.T)
             gradients[prefix + "A"] = rows(x).T @ rows(d_narrow)
             gradients[prefix + "B"] = rows(narrow).T @ rows(d_y)
-            return _add(times(d_narrow, A.T), d_x), gradients
+            d_x_total = times(d_narrow, A.T)
+            d_x_total += d_x
+            return d_x_total, gradients
 
-        return _add(times(narrow, B), y), back
+        total = times(narrow, B)
+        total += y
+        return total, back
 
     return forward
 
@@ -96,14 +101,7 @@ class LoRA(Transformer):
             A = rng.uniform(-1, 1, (len(W), self.rank)) / np.sqrt(len(W))
             parameters[f"{name}.A"] = A.astype(W.dtype)
             parameters[f"{name}.B"] = np.zeros((self.rank, W.shape[1]), W.dtype)
-        super().__init__(
-            network.n_inputs,
-            network.n_outputs,
-            network.design,
-            dropout=network.dropout,
-            line_start=network.line_start,
-            parameters=parameters,
-        )
+        super().__init__(**_arguments_of(network), parameters=parameters)
         self.frozen = set(network.parameters)
 
     @property
@@ -140,14 +138,7 @@ class LoRA(Transformer):
         for name in self.adapted:
             W = p[f"{name}.weights"] = p[f"{name}.weights"].copy(order="K")
             W += self.alpha / self.rank * p.pop(f"{name}.A") @ p.pop(f"{name}.B")
-        return Transformer(
-            self.n_inputs,
-            self.n_outputs,
-            self.design,
-            dropout=self.dropout,
-            line_start=self.line_start,
-            parameters=p,
-        )
+        return Transformer(**_arguments_of(self), parameters=p)
 
 
 def answer_rows(prompts: Sequence[ArrayLike], answers: Sequence[ArrayLike]) -> tuple[Ints, Ints]:
@@ -279,6 +270,11 @@ class DPO:
         return checked[0].reshape(ids.shape), checked[1].reshape(ids.shape)
 
 
+def _arguments_of(network: Transformer) -> dict[str, Any]:
+    names = ("n_inputs", "n_outputs", "design", "dropout", "line_start")
+    return {name: getattr(network, name) for name in names}
+
+
 def _unpaired(pairs: Ints) -> Ints:
     return pairs.reshape(-1, pairs.shape[-1])
 
@@ -291,12 +287,6 @@ def _row_sums(scores: Floats, targets: Ints) -> tuple[Floats, Floats]:
     scores /= -totals[:, None]
     scores[np.arange(len(row)), targets[row, place]] += 1
     return np.bincount(row, weights=logs).astype(float), scores
-
-
-def _add(new: Floats, other: Floats) -> Floats:
-    """``new + other``, written over `new`."""
-    new += other
-    return new
 
 
 def _as_tokens(name: str, value: ArrayLike) -> Ints:

@@ -2,18 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Literal, TypeAlias, TypeVar, cast
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from lessonlib._arguments import Floats, check_count, check_positive
-from lessonlib.neural._checks import check_within
+from lessonlib._arguments import Floats, check_count, check_positive, check_within
 
 #: The most blocks that a transformer may have.
 MAX_BLOCKS = 64
 
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
-T = TypeVar("T")
 
 _BIAS_PLACES = ("norm", "qkv", "projection", "expand", "contract")
 _CHOICES = {
@@ -149,22 +147,17 @@ class Design:
         return self.biases if isinstance(self.biases, bool) else place in self.biases
 
 
-class Setting(Generic[T]):
-    """A network's attribute that reads, and changes, its design's setting of the same name."""
+def setting(name: str) -> Any:
+    """A network's attribute that reads, and changes, its design's setting of that name."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+    def change(network: Any, value: Any) -> None:
+        if hasattr(network, "design"):  # a subclass may note a value before it makes the network
+            design = replace(network.design, **{name: value})
+            if design.shapes(1, 1) != network.design.shapes(1, 1):
+                raise ValueError(f"{name} = {value} needs other parameters; make a new network")
+            network.design = design
 
-    def __get__(self, network: Any, owner: type) -> T:
-        return cast("T", self if network is None else getattr(network.design, self._name))
-
-    def __set__(self, network: Any, value: T) -> None:
-        if not hasattr(network, "design"):  # a subclass's own note, before it makes the network
-            return
-        design = replace(network.design, **{self._name: value})
-        if design.shapes(1, 1) != network.design.shapes(1, 1):
-            raise ValueError(f"{self._name} = {value} needs other parameters; make a new network")
-        network.design = design
+    return property(lambda network: getattr(network.design, name), change)
 
 
 def _checked(design: Design) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """Running a transformer without training it: the cache, windows, and scoring a long text."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,9 @@ from lessonlib._fast.attention import Watch
 from lessonlib._fast.layers import log_softmax_at
 from lessonlib.neural._checks import Sizes, as_ids, as_sequences, check_one_target_each
 from lessonlib.neural.layers import Arrays, Backward, Layer, identity
+
+#: From the name of a point and its activations to those that go on from there.
+Editor: TypeAlias = Callable[[str, Floats], Floats]
 
 _TOKENS_A_BATCH = 512
 _LOGITS_A_BATCH = 2**22
@@ -58,9 +61,10 @@ class Cache:
 
 
 class Decoder(Sizes, Protocol):
-    """What these functions need of a `Transformer`, whose methods they are."""
+    """What the functions here and in `inspecting` need of the `Transformer` that they serve."""
 
     line_start: int | None
+    _editors: list[Editor]
 
     def body(
         self, ids: Ints, *, cache: Cache | None = None, watch: Watch | None = None
@@ -181,7 +185,7 @@ def window_batches(places: Ints, tokens_a_batch: int) -> Iterator[tuple[Ints, In
     )
     lengths = first_wanted + n_wanted - firsts
     # Windows of one length go together, so that short lines need no padding.
-    for length in np.unique(lengths).tolist():
+    for length in sorted(set(lengths.tolist())):
         alike = np.flatnonzero(lengths == length)
         size = max(1, tokens_a_batch // length)
         for batch in np.split(alike, range(size, len(alike), size)):

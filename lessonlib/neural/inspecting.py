@@ -2,27 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lessonlib._arguments import Floats
 from lessonlib.neural._checks import as_sequences
-from lessonlib.neural.inference import Decoder, forward_only
+from lessonlib.neural.inference import Decoder, Editor, forward_only
 from lessonlib.neural.layers import Arrays, Backward, Layer, identity
 
-#: From the name of a point and its activations to those that go on from there.
-Editor: TypeAlias = Callable[[str, Floats], Floats]
 
-
-class Inspected(Decoder, Protocol):
-    """What these functions need of a `Transformer`, whose methods they are."""
-
-    _editors: list[Editor]
-
-
-def attention(network: Inspected, ids: ArrayLike) -> Floats:
+def attention(network: Decoder, ids: ArrayLike) -> Floats:
     """Each head's mixing matrix, as (blocks, heads, tokens, tokens), after any rows."""
     rows, seen = as_sequences(ids, network), list[Floats]()
     forward_only(network.body(rows, watch=seen.append), rows)
@@ -30,7 +20,7 @@ def attention(network: Inspected, ids: ArrayLike) -> Floats:
     return weights[0] if np.ndim(ids) == 1 else weights
 
 
-def activations(network: Inspected, ids: ArrayLike) -> Arrays:
+def activations(network: Decoder, ids: ArrayLike) -> Arrays:
     """What passes each `point` as the network reads `ids`, with a row for each token.
 
     ``embedded`` goes into the first block, and ``block0`` comes out of it. That block adds
@@ -50,7 +40,7 @@ def activations(network: Inspected, ids: ArrayLike) -> Arrays:
 
 @contextmanager
 def editing(
-    network: Inspected, edits: Mapping[str, ArrayLike | Callable[[Floats], ArrayLike | None]]
+    network: Decoder, edits: Mapping[str, ArrayLike | Callable[[Floats], ArrayLike | None]]
 ) -> Iterator[None]:
     """Inside a ``with`` block, replace some of the `activations`, by name.
 
@@ -89,7 +79,7 @@ def editing(
         yield
 
 
-def point(network: Inspected, name: str, heads: int | None = None) -> Layer:
+def point(network: Decoder, name: str, heads: int | None = None) -> Layer:
     """A layer that does nothing but give `activations` and `editing` a place with a name.
 
     With `heads`, they see each vector cut into that many.
@@ -117,7 +107,7 @@ def point(network: Inspected, name: str, heads: int | None = None) -> Layer:
 
 
 @contextmanager
-def _using(network: Inspected, editors: list[Editor]) -> Iterator[None]:
+def _using(network: Decoder, editors: list[Editor]) -> Iterator[None]:
     before, network._editors = network._editors, editors
     try:
         yield

@@ -9,7 +9,7 @@ import numpy as np
 
 from lessonlib._arguments import Floats, check_count, check_gamma, check_not_negative
 from lessonlib._fast.adam import Moments
-from lessonlib.neural._state import part, under
+from lessonlib._state import part, under
 from lessonlib.neural.layers import Arrays
 from lessonlib.neural.switch import on_textbook
 
@@ -259,16 +259,7 @@ def clip_gradients(gradients: Arrays, limit: float) -> None:
     >>> gradients
     {'a': array([0.6]), 'b': array([0.8])}
     """
-    shrink(gradients, length_of(gradients), limit)
-
-
-def length_of(gradients: Arrays) -> float:
-    """The length of all the gradients, as one vector."""
-    return math.sqrt(sum(float(np.vdot(g, g)) for g in gradients.values()))
-
-
-def shrink(gradients: Arrays, length: float, limit: float) -> None:
-    """`clip_gradients`, for gradients whose length is known."""
+    length = math.sqrt(sum(float(np.vdot(g, g)) for g in gradients.values()))
     if length > limit:
         for gradient in gradients.values():
             gradient *= limit / length

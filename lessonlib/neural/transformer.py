@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from lessonlib._arguments import Floats, Ints, Seed, check_count
+from lessonlib._arguments import Floats, Ints, Seed, check_count, check_type
 from lessonlib._fast.attention import CausalMask, Watch
 from lessonlib.neural import _checks, inference, inspecting, layers, switch
-from lessonlib.neural.design import Design, Setting
+from lessonlib.neural.design import Design, setting
 from lessonlib.neural.inference import Cache, places_in_line
 from lessonlib.neural.layers import IGNORE, Arrays, Layer, chain, identity, residual, side_by_side
 from lessonlib.softmax import softmax
@@ -36,8 +36,8 @@ class Transformer:
     ((3, 5), (1, 2, 3, 3))
     """
 
-    context_length, width, heads, blocks = (Setting[int]() for _ in range(4))
-    activation, epsilon = Setting[str](), Setting[float]()
+    context_length, width, heads = setting("context_length"), setting("width"), setting("heads")
+    blocks, activation, epsilon = setting("blocks"), setting("activation"), setting("epsilon")
 
     def __init__(
         self,
@@ -53,14 +53,14 @@ class Transformer:
         **settings: Any,
     ) -> None:
         #: The network's settings.
-        self.design = replace(_checks.check_type("design", design, Design), **settings)
+        self.design = replace(check_type("design", design, Design), **settings)
         self.n_outputs = check_count("n_outputs", n_outputs)
         self.n_inputs = check_count("n_inputs", n_inputs, self.n_outputs if self.design.tied else 1)
         self.dropout = _checks.check_dropout(dropout)
         self.line_start = _checks.as_optional_id("line_start", line_start, self.n_inputs)
         #: The names of parameters that get no gradient, so that training leaves them alone.
         self.frozen: set[str] = set()
-        self._editors: list[inspecting.Editor] = []
+        self._editors: list[inference.Editor] = []
         _checks.check_dtype(dtype)
         shapes, is_subclass = self.shapes(), type(self) is not Transformer
         if parameters is None:

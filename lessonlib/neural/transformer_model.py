@@ -1,10 +1,11 @@
 """The transformer as a language model for real text."""
 
 import copy
+import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, is_dataclass, replace
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,29 +16,19 @@ from lessonlib._arguments import (
     check_count,
     check_not_negative,
     check_positive,
-)
-from lessonlib.model import Model, State
-from lessonlib.neural._checks import (
-    MAX_VOCABULARY,
-    check_dropout,
-    check_parameter_count,
-    check_parameters,
-    check_vocabulary,
+    check_type,
     check_within,
 )
-from lessonlib.neural._fitting import (
-    Fitting,
-    Windows,
-    described,
-    inputs_of,
-    other_term,
-    progress_of,
-)
-from lessonlib.neural._state import part, under
+from lessonlib._checkpoints import Checkpoints
+from lessonlib._state import Stateful, part, under
+from lessonlib.model import Model, State
+from lessonlib.neural import _checks, optimizers
+from lessonlib.neural.batches import Windows, inputs_of
 from lessonlib.neural.design import RECIPE, Design
 from lessonlib.neural.inference import Cache, places_in_window
 from lessonlib.neural.optimizers import AdamW, GradientDescent, Muon, Optimizer, rate_at
-from lessonlib.neural.training import History, Run, Stateful, check_optimizer, reporter
+from lessonlib.neural.runs import Run, other_term, progress_of, tenths
+from lessonlib.neural.training import History, reporter
 from lessonlib.neural.transformer import Transformer
 from lessonlib.sampling import Predictor
 from lessonlib.softmax import softmax
@@ -50,7 +41,7 @@ MAX_STEPS = 1_000_000
 #: The most values that a step may hold for its way back. They take four bytes each.
 MAX_VALUES_A_STEP = 250_000_000
 
-_WARM_UP, _WEIGHT_DECAY, _GAMMA_S, _CLIP = 100, 0.5, 0.99, 1.0
+_WARM_UP, _WEIGHT_DECAY, _GAMMA_S = 100, 0.5, 0.99
 _PASSES, _FEWEST_STEPS = 7, 100
 # Training costs about six operations for each parameter and token, so this many of those pairs
 # take about two minutes at 75 billion operations a second.
@@ -67,8 +58,8 @@ class TransformerModel(Model):
     the design's. `network_class` may be a subclass of `Transformer`.
 
     A step reads `batch_size` windows of `context_length` tokens, and clips its gradient to length
-    one. The optimizer is ``"adamw"`` or ``"muon"``, with a `weight_decay` of ``0.5`` by default, or
-    an `optimizers.Optimizer`, of which each run takes a copy. The rate climbs to
+    one. The `optimizer` is as for `train`, and each run takes a copy of an object. By default,
+    `weight_decay` is ``0.5`` for ``"adamw"`` and ``"muon"``, and otherwise zero. The rate climbs to
     `learning_rate` over 100 steps, or a tenth of a shorter run, and then falls to zero.
 
     By default it takes enough `steps` to pass over the text 7 times, and at least 100, but no more
@@ -86,7 +77,7 @@ class TransformerModel(Model):
     'c b a'
     """
 
-    max_vocabulary = MAX_VOCABULARY
+    max_vocabulary = _checks.MAX_VOCABULARY
     #: The trained network, once the model is fitted.
     network: Transformer
     #: The record of its training. It is not saved with a finished model.
@@ -107,7 +98,7 @@ class TransformerModel(Model):
         network_class: type[Transformer] = Transformer,
         steps: int | None = None,
         batch_size: int = 16,
-        optimizer: Literal["adamw", "muon"] | Optimizer = "adamw",
+        optimizer: optimizers.Name | Optimizer = "adamw",
         learning_rate: float = 0.004,
         weight_decay: float | None = None,
         dropout: float = 0.05,
@@ -118,14 +109,9 @@ class TransformerModel(Model):
         sizes = zip(_SIZES, (context_length, width, heads, blocks), strict=True)
         self.design = _sized(design, {name: size for name, size in sizes if size is not None})
         self._design_was_given = design is not None
-        self.context_length = check_within(
-            "context_length", self.design.context_length, MAX_CONTEXT
-        )
-        self.width, self.heads, self.blocks = (
-            self.design.width,
-            self.design.heads,
-            self.design.blocks,
-        )
+        sized = self.design
+        self.context_length = check_within("context_length", sized.context_length, MAX_CONTEXT)
+        self.width, self.heads, self.blocks = sized.width, sized.heads, sized.blocks
         if not (isinstance(network_class, type) and issubclass(network_class, Transformer)):
             raise TypeError(
                 f"network_class must be a subclass of Transformer, got {network_class!r}"
@@ -133,27 +119,27 @@ class TransformerModel(Model):
         self.network_class = network_class
         self.steps = None if steps is None else check_within("steps", steps, MAX_STEPS)
         self.batch_size = check_count("batch_size", batch_size)
-        check_optimizer(optimizer, ("adamw", "muon"))
-        self.optimizer = optimizer
         self.learning_rate = check_positive("learning_rate", learning_rate)
         if isinstance(optimizer, str):
-            decay = _WEIGHT_DECAY if weight_decay is None else weight_decay
+            usual = _WEIGHT_DECAY if optimizer in ("adamw", "muon") else 0
+            decay = usual if weight_decay is None else weight_decay
             weight_decay = check_not_negative("weight_decay", decay)
         elif weight_decay is not None:
             raise ValueError("weight_decay must be given to an optimizer object, not beside it")
-        self.weight_decay = weight_decay
-        self.dropout = check_dropout(dropout)
+        self.optimizer, self.weight_decay = optimizer, weight_decay
+        self._new_optimizer()  # a wrong one is refused now
+        self.dropout = _checks.check_dropout(dropout)
         self.validation, self._progress = _check_validation(validation), progress
         self.seed = seed if isinstance(seed, np.random.Generator) else check_count("seed", seed, 0)
         self._check_size(n_inputs=1)
-        self._fitting: Fitting | None = None
+        self._run: Run[Transformer] | None = None
         self._stopped: State = {}
         self._stopping = False
 
     @property
     def finished(self) -> bool:
         """Whether the model is fitted, with no run that is under way or that could be resumed."""
-        return hasattr(self, "network") and self._fitting is None and not self._stopped
+        return hasattr(self, "network") and self._run is None and not self._stopped
 
     def stop(self) -> None:
         """End the run after its current step, or the next run after its first.
@@ -176,31 +162,44 @@ class TransformerModel(Model):
         """
         if not self._stopped:
             raise ValueError("the model has no stopped run to resume; to train it afresh, call fit")
-        if not isinstance(corpus, Corpus):
-            raise TypeError(f"corpus must be a Corpus, got {type(corpus).__name__}")
         validation = self.validation if validation is None else _check_validation(validation)
-        if other := other_term(self._stopped, self._terms(corpus, validation)):
-            raise ValueError(f"the run cannot be resumed: {other}")
-        self.validation, self._progress = validation, progress or self._progress
-        self._train(corpus, resuming=True)
+        self._progress = progress or self._progress
+        self.run(check_type("corpus", corpus, Corpus), validation, resuming=True)
         return self
 
     def learn(self, corpus: Corpus) -> None:
-        check_vocabulary(corpus.vocabulary)
-        self._check_size(corpus.vocabulary.n_inputs)
-        validation = self.validation
-        if validation is not None and not corpus.vocabulary._reads_like(validation.vocabulary):
-            raise ValueError(
-                "validation must use the training text's vocabulary; make it with "
-                "train.encode(lines)"
-            )
         resuming = (
             bool(self._stopped)
             and isinstance(self._new_optimizer(), Stateful)
             and self._is_as_described()
             and not other_term(self._stopped, self._terms(corpus, self.validation))
         )
-        self._train(corpus, resuming)
+        self.run(corpus, self.validation, resuming)
+
+    def run(
+        self,
+        corpus: Corpus,
+        validation: Corpus | None,
+        resuming: bool,
+        progress: Callable[..., object] | None = None,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
+        # What `fit`, `resume` and the command line share. It has no docstring, to stay unlisted.
+        run = self._run = self._begin(corpus, validation, resuming)
+        self._adopt(corpus)
+        self.network, self.validation, self.steps_planned = run.network, validation, run.steps
+        report = reporter(progress or self._progress)
+
+        def after_step(done: int, steps: int, **details: object) -> None:
+            self.history, self.steps_done = run.history(), done
+            report(done, steps, **details)
+            run.stopping = self._stopping
+
+        try:
+            run.go(after_step, checkpoints)
+        finally:
+            self.history, self.steps_done = run.history(), run.done
+            self._stopped, self._run, self._stopping = run.state(), None, False
 
     def next_probabilities(self, prefix: Ints) -> Floats:
         return self._next_probabilities(prefix, cache=None)
@@ -209,7 +208,7 @@ class TransformerModel(Model):
         return partial(self._next_probabilities, cache=Cache())
 
     def target_probabilities(self, corpus: Corpus) -> Floats:
-        return np.exp(self.network.log_probabilities(inputs_of(corpus), corpus.targets))
+        return np.exp(_log_probabilities(self.network, corpus))
 
     def settings(self) -> dict[str, Any]:
         settings = super().settings()
@@ -228,7 +227,7 @@ class TransformerModel(Model):
                 "settings describe, so it would be loaded as another; make the model with "
                 "TransformerModel(design=..., network_class=...)"
             )
-        run = self._stopped if self._fitting is None else self._fitting.state()
+        run = self._stopped if self._run is None else self._run.state()
         return self.network.parameters | under(_RUN, run)
 
     def load_state(self, state: State) -> None:
@@ -240,38 +239,37 @@ class TransformerModel(Model):
         if self._stopped:
             self.steps_done, self.steps_planned = progress_of(self._stopped)
 
-    def _train(self, corpus: Corpus, resuming: bool) -> None:
-        fitting = self._begin(corpus, resuming)
-        run, report = fitting.run, reporter(self._progress)
-        self._adopt(corpus)
-        self.network, self._fitting, self.steps_planned = run.network, fitting, run.steps
-        try:
-            while run.done < run.steps:
-                loss = fitting.advance()
-                self.history, self.steps_done = fitting.history(), run.done
-                report(run.done, run.steps, loss)
-                if self._stopping and run.done < run.steps:
-                    return
-            fitting.finish()
-        finally:
-            self.history, self.steps_done = fitting.history(), run.done
-            self._stopped = {} if fitting.over else fitting.state()
-            self._fitting, self._stopping = None, False
-
-    def _begin(self, corpus: Corpus, resuming: bool) -> Fitting:
+    def _begin(self, corpus: Corpus, validation: Corpus | None, resuming: bool) -> Run[Transformer]:
         rng = np.random.default_rng(self.seed)
-        network = self.network if resuming else self._network(corpus.vocabulary, seed=rng)
-        steps = self.steps or self._usual_steps(network, len(corpus.targets))
         if resuming:
-            _, steps = progress_of(self._stopped)
+            network, steps = self.network, progress_of(self._stopped)[1]
+        else:
+            self._check_texts(corpus, validation)
+            network = self._network(corpus.vocabulary, seed=rng)
+            steps = self.steps or self._usual_steps(network, len(corpus.targets))
         warm_up = min(_WARM_UP, check_within("steps", steps, MAX_STEPS) // 10)
-        rates = [rate_at(k, steps, self.learning_rate, warm_up=warm_up) for k in range(steps)]
-        windows = Windows(corpus, self.context_length, self.batch_size, rng)
-        run = Run(network, windows, self._new_optimizer(), rates, rng, clip=_CLIP)
-        fitting = Fitting(run, self.validation, self._terms(corpus, self.validation))
+        run = Run(
+            network,
+            Windows(corpus, self.context_length, self.batch_size, rng),
+            self._new_optimizer(),
+            [rate_at(k, steps, self.learning_rate, warm_up=warm_up) for k in range(steps)],
+            rng,
+            self._terms(corpus, validation),
+            validate=lambda: -float(_log_probabilities(network, validation or corpus).mean()),
+            checks=() if validation is None else tenths(steps),
+        )
         if resuming:
-            fitting.load_state(self._stopped)
-        return fitting
+            run.load_state(self._stopped)
+        return run
+
+    def _check_texts(self, corpus: Corpus, validation: Corpus | None) -> None:
+        _checks.check_vocabulary(corpus.vocabulary)
+        self._check_size(corpus.vocabulary.n_inputs)
+        if validation is not None and not corpus.vocabulary._reads_like(validation.vocabulary):
+            raise ValueError(
+                "validation must use the training text's vocabulary; make it with "
+                "train.encode(lines)"
+            )
 
     def _terms(self, corpus: Corpus, validation: Corpus | None) -> dict[str, str]:
         """All that a run's result depends on, in words."""
@@ -285,14 +283,12 @@ class TransformerModel(Model):
         if isinstance(self.optimizer, str):
             terms["weight_decay"] = self.weight_decay
         terms["network_class"] = self.network_class.__name__
-        terms |= {"text": described(corpus), "validation text": described(validation)}
+        terms |= {"text": _described(corpus), "validation text": _described(validation)}
         return {name: str(value) for name, value in terms.items()}
 
     def _new_optimizer(self) -> Optimizer:
-        if not isinstance(self.optimizer, str):
-            return copy.deepcopy(self.optimizer)
-        decay = self.weight_decay or 0.0
-        return Muon(decay) if self.optimizer == "muon" else AdamW(decay, gamma_s=_GAMMA_S)
+        chosen = copy.deepcopy(self.optimizer)
+        return optimizers.optimizer_for(chosen, self.weight_decay or 0.0, _GAMMA_S)
 
     def _next_probabilities(self, prefix: Ints, cache: Cache | None) -> Floats:
         # Only the window is copied, since a sequence may be a whole book.
@@ -321,7 +317,7 @@ class TransformerModel(Model):
         # A subclass may add and drop parameters as it is made, so only a new one knows them.
         network = self._network(self.vocabulary)
         shapes = {name: array.shape for name, array in network.parameters.items()}
-        for name, array in check_parameters(parameters, shapes).items():
+        for name, array in _checks.check_parameters(parameters, shapes).items():
             network.parameters[name][...] = array
         return network
 
@@ -347,7 +343,7 @@ class TransformerModel(Model):
 
     def _check_size(self, n_inputs: int) -> None:
         design = replace(self.design, **self._sizes())
-        check_parameter_count(design.shapes(n_inputs, n_inputs))
+        _checks.check_parameter_count(design.shapes(n_inputs, n_inputs))
         # For each token, a block holds about 8 vectors, its hidden units twice, and each head's row
         # of attention.
         a_block = 8 * design.width + 2 * design.n_hidden + design.heads * design.context_length
@@ -364,12 +360,22 @@ def _sized(design: Design | None, sizes: dict[str, Any]) -> Design:
         # A head of one value has no pair to turn.
         turns = Design(**sizes).head_size > 1
         return replace(RECIPE, **sizes, positions="rotary" if turns else "learned")
-    if not isinstance(design, Design):
-        raise TypeError(f"design must be a Design, got {type(design).__name__}")
-    return replace(design, **sizes)
+    return replace(check_type("design", design, Design), **sizes)
 
 
 def _check_validation(validation: Corpus | None) -> Corpus | None:
-    if not isinstance(validation, Corpus | None):
-        raise TypeError(f"validation must be a Corpus, got {type(validation).__name__}")
-    return validation
+    return None if validation is None else check_type("validation", validation, Corpus)
+
+
+def _log_probabilities(network: Transformer, corpus: Corpus) -> Floats:
+    return network.log_probabilities(inputs_of(corpus), corpus.targets)
+
+
+def _described(corpus: Corpus | None) -> str:
+    """A few words that are the same only for the same text, read in the same way."""
+    if corpus is None:
+        return "none"
+    digest = hashlib.sha256(ascii(corpus.vocabulary.tokens).encode())
+    digest.update(corpus.targets.astype("<i8").tobytes())
+    reading = f"{corpus.unit}, {corpus.vocabulary.read}"
+    return f"{len(corpus.targets):,} tokens ({reading}, digest {digest.hexdigest()[:12]})"

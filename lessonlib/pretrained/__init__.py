@@ -5,11 +5,13 @@ settings and renaming its arrays.
 """
 
 from lessonlib.pretrained.chat import Chat
+from lessonlib.pretrained.judging import Measures, Report
 from lessonlib.pretrained.loading import load_pretrained
 from lessonlib.pretrained.model import Pretrained
 from lessonlib.pretrained.pinned import load_pythia
 from lessonlib.pretrained.template import ChatTemplate
 from lessonlib.pretrained.tokenizer import PublishedTokenizer
+from lessonlib.pretrained.tuning import tune
 
 __all__ = [  # noqa: RUF022 (the reference lists them in this order)
     "load_pretrained",
@@ -18,4 +20,7 @@ __all__ = [  # noqa: RUF022 (the reference lists them in this order)
     "PublishedTokenizer",
     "Chat",
     "ChatTemplate",
+    "tune",
+    "Report",
+    "Measures",
 ]

@@ -13,6 +13,7 @@ from lessonlib.neural import Cache, Transformer
 from lessonlib.neural.adapters import LoRA
 from lessonlib.pretrained._origin import Origin
 from lessonlib.pretrained._sources import digest_of
+from lessonlib.pretrained.judging import Report
 from lessonlib.pretrained.template import ChatTemplate
 from lessonlib.pretrained.tokenizer import PublishedTokenizer
 from lessonlib.sampling import Predictor, complete, penalize
@@ -29,6 +30,8 @@ class Pretrained(Model):
     """
 
     unit = "bpe"
+    #: What the last call of `tune` did to this model, if there was one.
+    tuning: Report | None = None
 
     def __init__(
         self,

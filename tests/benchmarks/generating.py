@@ -23,7 +23,7 @@ from lessonlib.neural.layers import IGNORE
 from lessonlib.neural.optimizers import AdamW
 from lessonlib.pretrained import Pretrained, load_pretrained
 from lessonlib.pretrained.chat import template_of
-from lessonlib.pretrained.examples import parse
+from lessonlib.pretrained.data import read_data
 from tests.benchmarks import llama_cpp
 from tests.benchmarks.timing import Missing, Row, best_times
 
@@ -106,9 +106,8 @@ def memory_of_chat(model: Pretrained) -> Row:
 
 def steps_of_lora(model: Pretrained) -> Iterator[Row]:
     """Conversations share their system message, which we compute once. Pieces of text do not."""
-    conversations = parse(EXAMPLE.name, EXAMPLE.read_text(encoding="utf-8"))
-    assert not isinstance(conversations, str)
-    examples = [template_of(model).example(conversations[n]) for n in range(1, 5)]
+    conversations = [*read_data(EXAMPLE).conversations.values()]
+    examples = [template_of(model).example(messages) for messages in conversations[:4]]
     yield step_of_lora("four conversations", copy.copy(model), *padded(examples))
     text = model.tokenizer.encode("\n".join(annual_messages(1790, 1790)))
     pieces = text[:256].reshape(2, -1), text[1:257].reshape(2, -1)

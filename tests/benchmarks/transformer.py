@@ -21,9 +21,9 @@ from threadpoolctl import threadpool_limits
 from lessonlib._arguments import Floats, Ints
 from lessonlib.corpora import annual_messages
 from lessonlib.neural import RECIPE, Design, Transformer, TransformerModel
-from lessonlib.neural._fitting import Windows
+from lessonlib.neural.batches import Windows
 from lessonlib.neural.optimizers import AdamW
-from lessonlib.neural.training import Run
+from lessonlib.neural.training import loop
 from lessonlib.text import BOS, Corpus
 from tests.benchmarks.timing import Missing, Row, best_times
 
@@ -89,9 +89,10 @@ def _step_time(
 
 def _operations(network: Transformer, n_tokens: int) -> int:
     """The arithmetic of a step's products, each of which is done once forward and twice back."""
-    width = network.width
-    a_block = 12 * width**2 + 2 * network.context_length * width
-    return 3 * 2 * n_tokens * (network.blocks * a_block + width * network.n_outputs)
+    design = network.design
+    width = design.width
+    a_block = 12 * width**2 + 2 * design.context_length * width
+    return 3 * 2 * n_tokens * (design.blocks * a_block + width * network.n_outputs)
 
 
 def _peak_rate(size: int = 1536) -> float:
@@ -105,11 +106,9 @@ def _train_ours(start: Transformer, batches: Batches) -> Floats:
     """Each batch's loss, with a step after all but the last."""
     optimizer, rng = AdamW(WEIGHT_DECAY, gamma_s=GAMMA_S), np.random.default_rng(0)
     network = copy.deepcopy(start)
-    run = Run(network, iter(batches), optimizer, [RATE] * STEPS, rng, clip=CLIP)
-    for _ in range(STEPS):
-        run.advance()
-    run.finish()
-    return run.losses
+    losses = np.zeros(STEPS + 1)
+    list(loop(network, iter(batches), optimizer, [RATE] * STEPS, CLIP, rng, losses))
+    return losses
 
 
 def _train_torch(start: Transformer, batches: Batches) -> Floats:

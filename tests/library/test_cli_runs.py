@@ -1,4 +1,4 @@
-"""A transformer's run on the command line: stopped, killed, resumed, or gone wrong."""
+"""One set of tests for the runs of ``train`` and ``tune``: stopped, killed, or gone wrong."""
 
 import json
 import os
@@ -7,163 +7,205 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pytest
 
-from lessonlib.cli import _runs
+from lessonlib import _checkpoints
+from lessonlib.cli import main
 from lessonlib.cli._progress import Progress
 from lessonlib.neural import training
-from lessonlib.saving import load
+from tests.library.pretrained.tiny import TEMPLATE, write_model
 from tests.library.test_cli import run, texts  # noqa: F401 (fixtures)
 
 # ruff: noqa: F811 (the fixtures)
 
 TRAIN = "train cats.txt --model transformer8 --unit bpe270 --width 8 --heads 2 --steps 40"
+TUNE = "tune cats.txt --from base --max-length 16 --learning-rate 0.01 --steps 40"
+
+
+class Command(NamedTuple):
+    start: str
+    resume: str
+    #: The key of `score` that is in the unit of the command's validation losses.
+    bits: str
+
+
+@pytest.fixture(params=["train", "tune"])
+def command(request, texts):
+    if request.param == "train":
+        return Command(TRAIN, "train cats.txt --resume", "bits_per_character")
+    write_model(Path("base"), "llama", template=TEMPLATE)
+    return Command(TUNE, "tune cats.txt --from base --resume", "bits_per_token")
 
 
 @pytest.fixture
 def at_step(monkeypatch):
-    def at_step(step, *signals):
-        def send(done, *_):
-            for number in signals if done == step else []:
-                signal.raise_signal(number)
+    """Do something once, in the middle of a step: send a signal, or call a function."""
 
-        monkeypatch.setattr(training, "watchers", [send])
+    def at_step(step, action):
+        def watch(done, *_):
+            if done == step:
+                training.watchers.clear()
+                action() if callable(action) else signal.raise_signal(action)
+
+        monkeypatch.setattr(training, "watchers", [watch])
 
     return at_step
 
 
 @pytest.fixture
-def stopped(run, at_step):
-    at_step(32, signal.SIGINT)
-    assert run(f"{TRAIN} -o run.npz")[0] == 130
-    return Path("run.npz").read_bytes()
+def every_step_is_saved(monkeypatch):
+    monkeypatch.setattr(_checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
 
 
-def test_the_options_reach_the_transformer(run):
-    run(f"{TRAIN} --blocks 3 --batch-size 5 --learning-rate 0.01 --optimizer muon --seed 7 -o m")
-    expected = {"context_length": 8, "width": 8, "heads": 2, "blocks": 3, "batch_size": 5}
-    expected |= {"learning_rate": 0.01, "optimizer": "muon", "seed": 7, "steps": 40}
-    assert load("m").settings().items() >= expected.items()
+def contents(name):
+    path = Path(name)
+    return {p.name: p.read_bytes() for p in path.iterdir()} if path.is_dir() else path.read_bytes()
 
 
-def test_the_loss_is_shown_in_bits_a_character_with_the_time_left(run):
-    # At this rate the model stays as it began, so its loss is what `score` finds.
-    err = run(f"{TRAIN} --learning-rate 1e-9 -o m")[2]
-    [shown] = re.findall(r"step 36 of 40, ([\d.]+) bits a character, 0:\d\d:\d\d to go", err)
-    [scored] = json.loads(run("score cats.txt --from m --json")[1])["models"]
-    assert float(shown) == pytest.approx(scored["bits_per_character"], rel=0.05)
+def outputs():
+    return sorted({path.name for path in Path().iterdir()} - {"base", "cats.txt", "french.txt"})
 
 
-def test_validation_keeps_the_best_model(run):
-    err = run(f"{TRAIN} --validation french.txt --learning-rate 0.03 -o m")[2]
-    losses = re.findall(r"^step \d+: ([\d.]+) bits a character on the validation", err, re.M)
-    [scored] = json.loads(run("score french.txt --from m --json")[1])["models"]
+def test_validation_keeps_the_best_copy(run, command):
+    Path("french.txt").write_text("the dog sees où le garçon\n")
+    options = "--validation french.txt --learning-rate 0.03 -o out"
+    err = run(f"{command.start.replace('length 16', 'length 32')} {options}")[2]
+    losses = re.findall(r"^step \d+: ([\d.]+) bits a \w+ on the validation", err, re.M)
+    [scored] = json.loads(run("score french.txt --from out --json")[1])["models"]
     assert len(losses) == 10
-    assert f"{scored['bits_per_character']:.3f}" == min(losses, key=float) != losses[-1]
+    assert f"{scored[command.bits]:.3f}" == min(losses, key=float) != losses[-1]
+
+
+@pytest.mark.parametrize("part", [slice(None), slice(3, 9)], ids=["a copy", "a part"])
+def test_validation_on_the_training_text_is_refused(run, command, part):
+    Path("same.txt").write_text("".join(Path("cats.txt").read_text().splitlines(True)[part]))
+    for name in ("cats.txt", "same.txt"):
+        status, _, err = run(f"{command.start} --validation {name} -o out")
+        assert (status, "is in the training" in err, outputs()) == (1, True, ["same.txt"])
 
 
 @pytest.mark.parametrize(
-    ("signals", "options"),
-    [
-        ([signal.SIGINT], ""),
-        ([signal.SIGTERM], "--optimizer muon --validation french.txt"),
-    ],
+    ("number", "options"),
+    [(signal.SIGINT, ""), (signal.SIGTERM, "--validation french.txt"), (signal.SIGHUP, "")],
 )
-def test_a_stopped_run_can_be_used_and_ends_as_an_unbroken_one(run, at_step, signals, options):
-    run(f"{TRAIN} {options} -o whole.npz")
-    at_step(32, *signals)
-    status, _, err = run(f"{TRAIN} {options} -o run.npz")
-    assert (status, "step 32 of 40 as run.npz" in err) == (128 + signals[0], True)
-    assert run("sample --from run.npz")[0] == run("score cats.txt --from run.npz")[0] == 0
-    assert run(f"{TRAIN} {options} -o run.npz --resume")[0] == 0
-    assert Path("run.npz").read_bytes() == Path("whole.npz").read_bytes()
+@pytest.mark.parametrize("step", [32, 40])
+def test_a_stopped_run_can_be_used_and_ends_as_an_unbroken_one(
+    run, command, at_step, number, options, step
+):
+    closing_lines = run(f"{command.start} {options} -o whole")[1]
+    at_step(step, number)
+    status, _, err = run(f"{command.start} {options} -o out")
+    assert (status, f"step {step} of 40 as out" in err) == (128 + number, True)
+    assert run("sample --from out --length 3")[0] == run("score cats.txt --from out")[0] == 0
+    resumed = run(f"{command.resume} {options} -o out")[1]
+    assert resumed.splitlines()[1:] == closing_lines.splitlines()[1:]
+    assert (contents("out"), outputs()) == (contents("whole"), ["out", "whole"])
+    assert run(f"{command.resume} {options} -o out")[0] == 1
 
 
-def test_a_second_ctrl_c_loses_nothing(run, monkeypatch):
-    def twice(_, done, *__):
-        for _ in range(2 * (done == 5)):
+def test_a_hang_up_that_is_ignored_as_under_nohup_stops_nothing(run, command, at_step):
+    at_step(3, signal.SIGHUP)
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        assert run(f"{command.start} -o out")[0] == 0
+    finally:
+        signal.signal(signal.SIGHUP, usual)
+
+
+def test_ctrl_c_between_steps_and_again_while_saving_loses_nothing(run, command, monkeypatch):
+    def interrupt(_, done, steps, loss=None, validation=None):
+        if done == 5:
+            patch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGINT))
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Progress, "step", twice)
-    assert run(f"{TRAIN} -o run.npz")[0] == 130
-    assert load("run.npz").steps_done == 5
+    with monkeypatch.context() as patch:
+        patch.setattr(Progress, "step", interrupt)
+        assert run(f"{command.start} -o out")[0] == 130
+    run(f"{command.resume} -o out")
+    run(f"{command.start} -o whole")
+    assert contents("out") == contents("whole")
 
 
-def test_resuming_needs_only_the_text(run, stopped):
-    assert run("train cats.txt -o run.npz --resume")[0] == 0
-    assert "finished" in run("train cats.txt -o run.npz --resume")[2]
-
-
-def test_another_text_or_setting_is_refused_by_name(run, stopped):
-    for options, name in [
-        ("french.txt --resume", "its text was"),
-        ("cats.txt --validation french.txt --resume", "validation text"),
-        ("cats.txt --model transformer --resume", "--model transformer8"),
-        ("cats.txt --model kn3 --resume", "--model transformer8"),
-        ("cats.txt --width 16 --resume", "--width 8"),
-        ("cats.txt --steps 50 --resume", "--steps 40"),
-        ("cats.txt --seed 1 --resume", "--seed 0"),
-        ("cats.txt --unit char --resume", "--unit bpe270"),
-        ("cats.txt --read lines --resume", "--read whole"),
-        ("cats.txt --optimizer muon --resume", "--optimizer adamw"),
-        ("cats.txt --model transformer", "add --resume"),
+def test_a_stopped_run_is_not_replaced_or_resumed_differently(run, command, at_step):
+    at_step(2, signal.SIGINT)
+    run(f"{command.start} -o out")
+    stopped = contents("out")
+    for line, message in [
+        (command.start, "add --resume"),
+        (f"{command.resume} --steps 50", "--steps 50"),
+        (f"{command.resume} --validation french.txt", "was"),
+        (command.resume.replace("cats", "french"), "was"),
     ]:
-        status, _, err = run(f"train {options} -o run.npz")
-        assert (status, name in err, err.count("\n")) == (1, True, 1), err
-    assert Path("run.npz").read_bytes() == stopped
+        status, _, err = run(f"{line} -o out")
+        assert (status, message in err.splitlines()[-1], contents("out")) == (1, True, stopped)
 
 
-def test_a_kill_in_the_middle_of_a_checkpoint_leaves_the_one_before(run):
+def test_a_second_run_with_the_same_output_is_refused_at_once(run, command, at_step):
+    second = []
+    at_step(3, lambda: second.append(main(f"{command.start} --seed 1 -o ./out".split())))
+    status, _, err = run(f"{command.start} -o out")
+    assert (status, second, err.count("another run is writing out")) == (0, [1], 1)
+    run(f"{command.start} -o whole")
+    assert contents("out") == contents("whole")
+
+
+def test_a_kill_in_the_middle_of_a_checkpoint_leaves_the_one_before(run, command, at_step):
     script = """
 import os, sys
-from lessonlib import saving
-from lessonlib.cli import _runs, main
+from lessonlib import _checkpoints
+from lessonlib.cli import main
 from lessonlib.neural.training import watchers
-_runs.SECONDS_BETWEEN_CHECKPOINTS = 0
+_checkpoints.SECONDS_BETWEEN_CHECKPOINTS = 0
 def arm(done, steps, loss):
     if done == 7:
-        saving.npy.write_array = lambda *_, **__: os.kill(os.getpid(), 9)
+        os.fsync = lambda _: os.kill(os.getpid(), 9)
 watchers.append(arm)
 main(sys.argv[1:])
 """
-    command = [sys.executable, "-c", script, *TRAIN.split(), "-o", "run.npz"]
-    assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
-    assert load("run.npz").steps_done == 6
-    run(f"{TRAIN} -o run.npz --resume")
-    run(f"{TRAIN} -o whole.npz")
-    assert Path("run.npz").read_bytes() == Path("whole.npz").read_bytes()
+    line = [sys.executable, "-c", script, *command.start.split(), "-o", "out"]
+    assert subprocess.run(line, capture_output=True).returncode == -signal.SIGKILL
+    seen = []
+    at_step(7, lambda: seen.append(7))
+    assert (run(f"{command.resume} -o out")[0], seen) == (0, [7])
+    run(f"{command.start} -o whole")
+    for draft in Path().rglob(".lessonlib-*.tmp"):
+        draft.unlink()
+    assert contents("out") == contents("whole")
 
 
-@pytest.mark.parametrize("rate", [1e4, 1e30, 1e300])
-def test_a_runaway_loss_ends_with_advice_and_a_good_model(run, monkeypatch, rate):
-    monkeypatch.setattr(_runs, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    status, _, err = run(f"{TRAIN} --learning-rate {rate} -o m.npz")
-    assert (status, "diverged" in err, "--learning-rate below" in err) == (1, True, True)
-    [scored] = json.loads(run("score cats.txt --from m.npz --json")[1])["models"]
-    assert scored["bits_per_token"] < np.log2(272) + 1
-
-
-def test_an_earlier_model_gives_way_only_to_a_finished_one(run, at_step, monkeypatch):
-    monkeypatch.setattr(_runs, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    run("train cats.txt --model kn2 -o m.npz")
-    run(f"{TRAIN} -o m.npz")
-    assert [path.name for path in Path().glob("*.npz")] == ["m.npz"]
-    earlier = Path("m.npz").read_bytes()
+def test_an_earlier_model_gives_way_only_to_a_finished_one(
+    run, command, at_step, every_step_is_saved
+):
+    run(f"{command.start} --seed 1 -o out")
+    run(f"{command.start} -o out")
+    assert outputs() == ["out"]
+    earlier = contents("out")
     at_step(2, signal.SIGINT)
-    assert "m.earlier.npz" in run(f"{TRAIN} -o m.npz")[2]
-    assert Path("m.earlier.npz").read_bytes() == earlier
+    assert "now in out.earlier" in run(f"{command.start} --seed 2 -o out")[2]
+    assert contents("out.earlier") == earlier != contents("out")
 
 
-def test_a_checkpoint_that_cannot_be_written_does_not_end_the_run(run, monkeypatch):
+@pytest.mark.parametrize("steps", [1, 40])
+def test_a_run_that_diverges_fails_and_replaces_nothing(run, command, steps):
+    run(f"{command.start} -o out")
+    earlier = contents("out")
+    status, _, err = run(f"{command.start} --steps {steps} --learning-rate 1e30 -o out")
+    assert (status, "diverged" in err, "--learning-rate below" in err) == (1, True, True)
+    assert (contents("out"), outputs()) == (earlier, ["out"])
+
+
+def test_a_checkpoint_that_cannot_be_written_does_not_end_the_run(
+    run, command, monkeypatch, every_step_is_saved
+):
     def full_for_a_step(done, *_):
         monkeypatch.setattr(os, "fsync", fail if done == 3 else lambda _: None)
 
     def fail(_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(_runs, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    run(f"{command.start} -o whole")
     monkeypatch.setattr(training, "watchers", [full_for_a_step])
-    status, _, err = run(f"{TRAIN} -o m.npz")
-    assert (status, err.count("No space left"), load("m.npz").finished) == (0, 1, True)
+    status, _, err = run(f"{command.start} -o out")
+    assert (status, err.count("No space left"), contents("out")) == (0, 1, contents("whole"))

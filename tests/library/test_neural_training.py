@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from lessonlib.neural import Attention, Mean, Network, train
-from lessonlib.neural.optimizers import adamw
+from lessonlib.neural import Attention, Mean, Network, Transformer, TransformerModel, train
+from lessonlib.neural.adapters import LoRA
+from lessonlib.neural.optimizers import AdamW, GradientDescent, Muon, adamw, muon
+from lessonlib.text import Corpus
 
 ROWS = np.array([[0, 1], [1, 2], [2, 0], [0, 1], [2, 2]]), np.array([2, 0, 1, 1, 0])
 
@@ -121,3 +123,47 @@ def test_a_bad_setting_is_named_before_any_step(setting):
     with pytest.raises(ValueError, match=f"{next(iter(setting))} must"):
         train(network, *ROWS, **{"steps": 5, "learning_rate": 0.1, **setting})
     assert_same(network, fresh())
+
+
+@pytest.mark.parametrize("name", ["gd", "adam", "adamw", "muon"])
+def test_every_name_of_an_optimizer_means_the_same_to_train_and_to_a_model(name):
+    def objects(decay, **adam):
+        named = {"gd": GradientDescent(), "adam": AdamW(**adam), "adamw": AdamW(decay, **adam)}
+        return named.get(name, Muon(decay))
+
+    network, expected = fresh(), fresh()
+    train(network, *ROWS, steps=3, learning_rate=0.1, optimizer=name)
+    train(expected, *ROWS, steps=3, learning_rate=0.1, optimizer=objects(0.0))
+    assert_same(network, expected)
+    corpus, small = Corpus.from_lines(["a b c"]), {"width": 8, "steps": 3}
+    by_name = TransformerModel(optimizer=name, **small).fit(corpus)
+    by_object = TransformerModel(optimizer=objects(0.5, gamma_s=0.99), **small).fit(corpus)
+    assert_same(by_name.network, by_object.network)
+
+
+def test_muon_takes_its_own_step_on_adapters_and_on_a_mixers_matrices():
+    lora = LoRA(Transformer(3, 3, width=8, heads=2, dtype=float), rank=2)
+    head = Network(3, 3, context_length=2, width=2, mixer=Attention())
+    for network, rows, name in [(lora, ROWS[:1] * 2, "block0.qkv.B"), (head, ROWS, "query")]:
+        w, g = network.parameters[name], network.gradients(*rows)[name]
+        expected, _ = muon(w, g, np.zeros_like(w), rate=0.1)
+        train(network, *rows, steps=1, learning_rate=0.1, optimizer="muon")
+        np.testing.assert_allclose(w, expected)
+
+
+def test_a_network_of_ones_own_joins_through_public_methods():
+    class Line:
+        n_outputs = 1
+
+        def __init__(self):
+            self.parameters = {"slope": np.zeros(1)}
+
+        def as_rows(self, x, y):
+            return np.array(x), np.array(y)
+
+        def loss_and_gradients(self, x, y, rng):
+            errors = self.parameters["slope"] * x - y
+            return np.mean(errors**2), {"slope": np.mean(2 * errors * x, keepdims=True)}
+
+    train(line := Line(), [1, 2], [3, 6], steps=50, learning_rate=0.1)
+    assert line.parameters["slope"] == pytest.approx(3)

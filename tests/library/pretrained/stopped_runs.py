@@ -5,10 +5,10 @@ replaces an earlier fixture.
 """
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
-from lessonlib.pretrained import load_pretrained, tuning
-from lessonlib.pretrained.examples import examples_of, parse
+from lessonlib.pretrained import _stopped, tune
 from tests.library.pretrained.tiny import TEMPLATE, write_model
 
 STOPPED = Path(__file__).with_name("stopped")
@@ -19,23 +19,25 @@ def conversation(n):
     return json.dumps({"messages": messages})
 
 
+def stop_after_step_2(done, steps):
+    if done == 2:
+        raise KeyboardInterrupt
+
+
 def write(folder):
     """The model, the data, a run stopped in `out`, and the same run unbroken in `whole`."""
     folder.mkdir(parents=True)
     write_model(folder / "base", "llama", template=TEMPLATE)
-    data = "".join(f"{conversation(n)}\n" for n in range(1, 8))
+    data = "".join(f"{conversation(n)}\n" for n in range(1, 33))
     (folder / "data.jsonl").write_text(data)
-    settings = tuning.Settings(rank=1, learning_rate=0.01, steps=6, seed=5)
-    for name, steps in [("out", 2), ("whole", settings.steps)]:
-        model = load_pretrained(folder / "base")
-        examples = examples_of("data", parse("data", data), model, 512, settings.seed)
-        job = tuning.Tuning(model, examples, settings, folder / name)
-        for _ in range(steps):
-            job.run.step()
-        job.save()
+    settings = {"rank": 1, "learning_rate": 0.01, "steps": 6, "seed": 5}
+    for name, progress in [("out", stop_after_step_2), ("whole", None)]:
+        with suppress(KeyboardInterrupt):
+            given = folder / "base", folder / "data.jsonl"
+            tune(*given, output=folder / name, progress=progress, **settings)
         # It names the base by its path on this disk, and resuming writes it again.
         (folder / name / "adapter_config.json").unlink()
 
 
 if __name__ == "__main__":
-    write(STOPPED / f"v{tuning._VERSION}")
+    write(STOPPED / f"v{_stopped.VERSION}")

@@ -15,11 +15,15 @@ from safetensors.numpy import load_file
 from lessonlib.cli import main
 from lessonlib.neural import training
 from lessonlib.neural.adapters import LoRA, padded
-from lessonlib.neural.training import watchers
-from lessonlib.pretrained import load_pretrained, tuning
-from lessonlib.pretrained.examples import examples_of, parse
+from lessonlib.pretrained import Chat, _stopped, batching, judging, load_pretrained
+from lessonlib.pretrained import tune as tune_in_python
+from lessonlib.pretrained.data import read_data
+from lessonlib.pretrained.examples import examples_of
 from tests.library.pretrained.stopped_runs import STOPPED
 from tests.library.pretrained.tiny import TEMPLATE, write_model
+from tests.library.test_cli_runs import at_step  # noqa: F401 (a fixture)
+
+# ruff: noqa: F811 (the fixture)
 
 
 def line(question, answer, **changes):
@@ -51,7 +55,8 @@ def adapter(folder="out"):
 
 
 def examples(text, length=512):
-    return examples_of("data", parse("data", text), load_pretrained("base"), length, seed=0)
+    Path("examples").write_text(text, encoding="utf-8")
+    return examples_of(read_data("examples"), load_pretrained("base"), length, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +64,7 @@ def examples(text, length=512):
 )
 def test_the_reported_bits_are_those_of_the_base_and_of_the_saved_adapter(tune, name, data):
     status, out, _ = tune(data, "-o out --learning-rate 0.01 --steps 10", name)
-    before, after = map(float, re.findall(r"\d+\.\d+", out))
+    before, after = map(float, re.findall(r"\d+\.\d+", out)[:2])
     rows = padded(examples(data).held_out)
     for folder, bits in [("base", before), ("out", after)]:
         assert load_pretrained(folder).network.loss(*rows) / math.log(2) == pytest.approx(
@@ -73,20 +78,21 @@ def test_the_reported_bits_are_those_of_the_base_and_of_the_saved_adapter(tune, 
 
 
 def test_what_is_held_out_is_never_learned_from(tune):
-    train, held_out = examples(DATA * 3)
+    train, held_out, *_ = examples(DATA * 3)
     assert (len(train), len(held_out)) == (30, 2)
     assert not {ids.tobytes() for ids, _ in train} & {ids.tobytes() for ids, _ in held_out}
 
-    train, held_out = examples(TEXT, length=16)
+    train, held_out, *_ = examples(TEXT, length=16)
     targets = np.concatenate([targets for _, targets in train + held_out])
     assert load_pretrained("base").tokenizer.decode(targets) == TEXT
     assert max(len(ids) for ids, _ in train) <= 16
 
 
 def test_a_batch_taken_in_parts_has_the_gradient_of_the_whole(tune, monkeypatch):
-    lora, rows = LoRA(load_pretrained("base").network), padded(examples(DATA).train)
-    monkeypatch.setattr(tuning, "_TOKENS_AT_ONCE", 60)
-    loss, gradients = tuning._InParts(lora).loss_and_gradients(*rows, None)
+    lora, train = LoRA(load_pretrained("base").network), examples(DATA).train
+    monkeypatch.setattr(batching, "_TOKENS_AT_ONCE", 60)
+    loss, gradients = batching.InParts(lora).loss_and_gradients(*zip(*train, strict=True), None)
+    rows = padded(train)
     assert loss == pytest.approx(lora.loss(*rows), rel=1e-5)
     for name, whole in lora.gradients(*rows).items():
         np.testing.assert_allclose(gradients[name], whole, atol=1e-5)
@@ -107,58 +113,129 @@ def test_files_as_people_save_them_give_the_same_adapter(tune, name, clean):
         assert adapter() == expected
 
 
-@pytest.mark.parametrize(
-    ("bad", "message"),
-    [
-        (LINES[0][:-1], "it is not JSON"),
-        ("[" * 100_000, "it is not JSON"),
-        ('{"prompt": "q", "completion": "a"}', 'no list of "messages"'),
-        ('{"messages": []}', "must end with an answer"),
-        ('{"messages": [{"role": "assistant", "content": "a"}]}', "must follow"),
-        ('{"messages": ["q"]}', "message 1 must have the keys"),
-        (line("q", "a", role="bot"), "message 2 has the role 'bot'"),
-        (line("q", "a", weight=0), "no other"),
-        (line("q", None), "must have text"),
-        (line("q", " "), "empty answer"),
-        (line("q" * 200, "a"), "tokens, and the most is 96"),
-    ],
-    ids=lambda value: value[:30],
-)
-def test_a_bad_line_is_named_before_any_training(tune, bad, message):
-    status, out, err = tune(f"{DATA}\n{bad}\n")
+def test_a_conversation_that_is_too_long_is_named_before_any_training(tune):
+    status, out, err = tune(f"{DATA}\n{line('q' * 200, 'a')}\n")
     assert (status, out) == (1, "") and not Path("out").exists()
-    assert err.startswith("lessonlib: data.jsonl, line 14: ") and message in err
+    assert err.startswith("lessonlib: data.jsonl, line 14: ") and "the most is 96" in err
 
 
-@pytest.fixture
-def stop_at_step_2():
-    def install(number):
-        def watch(done, steps, loss):
-            if done == 2:
-                watchers.remove(watch)
-                signal.raise_signal(number)
+def test_the_same_examples_give_the_same_adapter_from_any_form_and_from_python(tune):
+    pairs = [[m["content"] for m in json.loads(row)["messages"]] for row in LINES]
+    closing_lines, expected = tune()[1].partition("\n")[2], adapter()
+    alpaca = json.dumps([{"instruction": q, "input": "", "output": a} for q, a in pairs], indent=1)
+    table = "".join(f"{q};{a}\r\n" for q, a in [("Question", "Answer"), *pairs])
+    for name, data in [("alpaca.json", alpaca), ("sheet.csv", table.encode("utf-8-sig"))]:
+        assert (tune(data, name=name)[0], adapter()) == (0, expected)
 
-        watchers.append(watch)
-
-    return install
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_run_is_usable_and_resumes_to_the_same_bytes(tune, stop_at_step_2, number):
-    report = tune(options="-o whole --steps 6 --rank 3 --seed 5")[1]
-    stop_at_step_2(number)
-    status, _, err = tune(options="-o out --steps 6 --rank 3 --seed 5")
-    assert status == 128 + number and "after step 2 of 6" in err and "--resume" in err
-    assert load_pretrained("out").sample(2) and adapter() != adapter("whole")
-
-    assert "other data" in tune("\n".join(LINES[1:]), "-o out --resume")[2]
-    assert "--rank 4 is not what" in tune(options="-o out --resume --rank 4")[2]
-    assert tune(options="-o out --resume")[1] == report.replace("whole", "out")
-    assert adapter() == adapter("whole")
-    assert "no unfinished run" in tune(options="-o out --resume")[2]
+    model, before = load_pretrained("base"), set(Path().rglob("*"))
+    assert tune_in_python(model, pairs, steps=6) is model
+    assert (f"{model.tuning}\n", set(Path().rglob("*"))) == (closing_lines, before)
+    model.save_adapter("in_memory")
+    tune_in_python("base", Path("data.jsonl"), output="on_disk", steps=6)
+    assert adapter("in_memory") == adapter("on_disk") == expected
 
 
-@pytest.mark.parametrize("version", range(1, tuning._VERSION + 1))
+def test_rows_of_text_are_documents_that_end(tune):
+    texts, model = [f"story {n} of the cat" for n in range(10)], load_pretrained("base")
+    train, held_out, *_ = examples_of(read_data([{"text": t} for t in texts]), model, 512, 0)
+    found = sorted(model.tokenizer.decode(targets) for _, targets in train + held_out)
+    assert (found, len(held_out)) == ([f"{text}\n<|endoftext|>" for text in texts], 1)
+
+
+def test_the_report_shows_what_the_models_answer_and_what_was_forgotten(tune):
+    Path("data.jsonl").write_text(DATA, encoding="utf-8")
+    report = tune_in_python("base", "data.jsonl", output="out", steps=60, learning_rate=0.02).tuning
+    for folder, measures in [("base", report.before), ("out", report.after)]:
+        model = load_pretrained(folder)
+        chat = Chat(model, temperature=0, repetition_penalty=1, length=48)
+        assert chat.answer(report.question).startswith(measures.answer.removesuffix("...")[:-1])
+        bits = model.score(model.encode_texts([judging._GENERAL_TEXT])).mean()
+        assert measures.general == pytest.approx(bits, abs=1e-3)
+    assert report.after.answer.startswith("yes") and not report.before.answer.startswith("yes")
+
+
+def random_pairs(n):
+    rng = np.random.default_rng(0)
+    return [(f"q{k}", "".join(map(chr, rng.integers(97, 123, 4)))) for k in range(n)]
+
+
+def test_the_copy_that_did_best_on_held_out_data_is_kept_unless_the_last_is_asked_for(tune):
+    seen = {}
+
+    def progress(done, steps, validation):
+        seen.update({} if validation is None else {done: validation / math.log(2)})
+
+    best = tune_in_python(
+        "base", random_pairs(31), progress=progress, steps=200, learning_rate=0.02
+    )
+    last = tune_in_python("base", random_pairs(31), keep="last", steps=200, learning_rate=0.02)
+    assert best.tuning.kept == min(seen, key=seen.get) < last.tuning.kept == 200
+    assert best.tuning.after.held_out == pytest.approx(min(seen.values()))
+    assert last.tuning.after.held_out == pytest.approx(seen[200])
+
+
+def test_a_handful_of_examples_is_learned_though_the_held_out_figure_has_turned(tune):
+    pairs, settings = random_pairs(6), {"steps": 200, "learning_rate": 0.01}
+    usual = tune_in_python("base", pairs, **settings)
+    held_out = [pair for pair in pairs if pair[0] == usual.tuning.question]
+    learned = [pair for pair in pairs if pair not in held_out]
+    chosen = tune_in_python("base", learned, validation=held_out, **settings)
+    rows = padded(examples("\n".join(line(*pair) for pair in pairs)).train)
+    assert usual.tuning.kept == 200 > chosen.tuning.kept
+    assert usual.network.loss(*rows) < chosen.network.loss(*rows) - 0.5
+
+
+@pytest.mark.parametrize("data", [DATA, TEXT * 3], ids=["a handful", "enough"])
+def test_a_run_that_only_does_harm_keeps_the_untuned_model_and_says_so(tune, data):
+    tune(data, "-o out --steps 60 --learning-rate 0.01", name="data")
+    earlier = adapter()
+    load_pretrained("out").save("good")
+    status, out, err = tune(data, "--from good -o out --steps 3 --learning-rate 30", name="data")
+    assert (status, "Kept the untuned model" in out, "no better" in err) == (0, True, True)
+    base, kept = (load_pretrained(name).network.scores([1, 2, 3]) for name in ("good", "out"))
+    assert np.array_equal(base, kept) and adapter("out.earlier") == earlier
+
+
+def test_examples_that_are_also_in_the_validation_file_are_not_learned_from(tune):
+    Path("some.jsonl").write_text("\n".join(LINES[:3]), encoding="utf-8")
+    err = tune(options="-o out --steps 2 --validation some.jsonl")[2]
+    assert "9 conversations to learn from, and 3 held out" in err and "3 of the examples" in err
+
+
+def test_tuning_goes_on_from_an_adapter_even_in_place_and_after_a_stop(tune, at_step):
+    tune(options="-o out --steps 6 --rank 3")
+    rows = padded(examples(TEXT).held_out)
+    start = load_pretrained("out").network.loss(*rows) / math.log(2)
+    out = tune(TEXT, "--from out -o further --steps 6", "story.txt")[1]
+    assert f"{start:.3f} bits a token before" in out
+    config = json.loads(Path("further/adapter_config.json").read_text())
+    assert (config["r"], config["base_model_name_or_path"]) == (3, str(Path("base").absolute()))
+    assert "has rank 3" in tune(TEXT, "--from out -o other --rank 4", "story.txt")[2]
+
+    at_step(2, signal.SIGINT)
+    assert tune(TEXT, "--from out -o out --steps 6", "story.txt")[0] == 130
+    assert tune(TEXT, "--from out -o out --resume", "story.txt")[1] == out.replace("further", "out")
+    assert adapter() == adapter("further")
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"steps": 0},
+        {"rank": 257},
+        {"learning_rate": -1},
+        {"keep": "all"},
+        {"epochs": 3},
+        {"resume": True},
+    ],
+    ids=str,
+)
+def test_a_bad_argument_is_named(tune, wrong):
+    with pytest.raises((ValueError, TypeError), match=next(iter(wrong))):
+        tune_in_python("base", random_pairs(3), **wrong)
+
+
+@pytest.mark.parametrize("version", range(1, _stopped.VERSION + 1))
 def test_a_run_stopped_in_any_version_of_the_format_resumes(tmp_path, monkeypatch, version):
     monkeypatch.chdir(shutil.copytree(STOPPED / f"v{version}", tmp_path / "copy"))
     steps = []
@@ -188,12 +265,7 @@ def test_other_mistakes_are_found_before_training(tune, data, options, message):
     assert status == 1 and message in err and "step" not in err
 
 
-def test_an_adapter_is_not_taken_as_a_base(tune):
-    tune()
-    assert "start from its own base model" in tune(options="-o new --from out")[2]
-
-
 def test_the_example_is_a_dozen_good_conversations(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["tune", "--example"])
-    assert len(parse("example.jsonl", capsys.readouterr().out)) == 12
+    assert len(read_data([*map(json.loads, capsys.readouterr().out.splitlines())])[2]) == 12

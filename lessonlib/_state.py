@@ -1,12 +1,23 @@
 """The state of a run as named arrays of numbers, which is all that a saved model can hold."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lessonlib.model import State
+#: What a model has learned, or all that a run depends on, as named arrays.
+State: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+@runtime_checkable
+class Stateful(Protocol):
+    """An optimizer or a source of batches that can be stopped and resumed."""
+
+    def state(self) -> State: ...
+
+    def load_state(self, state: State) -> None: ...
 
 
 def under(prefix: str, state: State) -> dict[str, NDArray[Any]]:
