@@ -42,7 +42,8 @@ Pair = tuple[int, int]
 # in their word, and do not change with Python's version, so a saved tokenizer splits as it did.
 _LETTER = r"A-Za-z\u00c0-\u1fff\u3040-\ud7ff"
 _RUN = rf" ?[{_LETTER}]{{1,64}}| ?[0-9]{{1,64}}| ?[^{_LETTER}0-9 ]{{1,64}}"
-_PIECE, _PIECE_OR_SPACES = re.compile(_RUN + "| "), re.compile(_RUN + "| {1,64}(?= )| ")
+_PIECE, _PIECE_OR_SPACES = _RUN + "| ", _RUN + "| {1,64}(?= )| "
+_compiled = cache(re.compile)  # each takes milliseconds, so it waits for its first use
 
 
 class Tokenizer(Protocol):
@@ -70,7 +71,7 @@ def split(text: str, *, space_runs: bool = False) -> list[str]:
     >>> split("    pass", space_runs=True)
     ['   ', ' pass']
     """
-    return (_PIECE_OR_SPACES if space_runs else _PIECE).findall(text)
+    return _compiled(_PIECE_OR_SPACES if space_runs else _PIECE).findall(text)
 
 
 def merge(ids: Sequence[int], pair: Pair, new_id: int) -> list[int]:

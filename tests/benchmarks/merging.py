@@ -55,7 +55,7 @@ def _train_peer(lines: Sequence[str]) -> Any:
     tokenizer = peer.Tokenizer(peer.models.BPE())
     tokenizer.pre_tokenizer = steps.Sequence(
         [
-            steps.Split(peer.Regex(_PIECE.pattern), "isolated"),
+            steps.Split(peer.Regex(_PIECE), "isolated"),
             steps.ByteLevel(add_prefix_space=False, use_regex=False),
         ]
     )
