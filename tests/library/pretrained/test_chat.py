@@ -262,10 +262,12 @@ def test_a_program_may_wait_for_each_answer(chat, script, encoding):
         ("", "ab"),
         ("--repetition-penalty 1", "aa"),
         ("--temperature 0", "aa"),
+        ("--prompt q", "aa"),
+        ("--prompt q --repetition-penalty 1.1", "ab"),
         ("--temperature 0 --repetition-penalty 1.1", "ab"),
     ],
 )
-def test_there_is_a_penalty_by_default_unless_the_answer_is_greedy(
+def test_there_is_a_penalty_by_default_unless_greedy_or_asked_about_piped_text(
     chat, folder, monkeypatch, options, expected
 ):
     (folder / "chat_template.jinja").write_text("{{ messages[-1].content }}")
