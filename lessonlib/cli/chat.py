@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_sampling_arguments(
         parser,
         usual_length=f"at most {USUAL_LENGTH} an answer",
-        usual_penalty=f"{USUAL_PENALTY}, or 1 with --temperature 0",
+        usual_penalty=f"{USUAL_PENALTY}, or 1 with --temperature 0, or with --prompt and piped text",
     )
     add_seed_argument(parser)
     parser.set_defaults(
@@ -40,9 +40,11 @@ def run(arguments: argparse.Namespace) -> None:
         raise argparse.ArgumentTypeError("--prompt is blank; leave it out for a conversation")
     options = ("system", "length", "temperature", "top_k", "top_p", "repetition_penalty", "seed")
     model = load_pretrained(published(arguments.source))
+    text = "" if arguments.prompt is None else _piped_text().replace("\r\n", "\n").rstrip()
+    if text and arguments.repetition_penalty is None:
+        arguments.repetition_penalty = 1  # an answer about a text needs that text's words
     chat = Chat(model, **{name: vars(arguments)[name] for name in options})
     if arguments.prompt is not None:
-        text = _piped_text().replace("\r\n", "\n").rstrip()
         _answer(chat, f"{arguments.prompt}\n\n{text}" if text else arguments.prompt)
     elif sys.stdin is not None:
         _converse(chat)
