@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_sampling_arguments(
         parser,
         usual_length=f"at most {USUAL_LENGTH} an answer",
-        usual_penalty=f"{USUAL_PENALTY}, or 1 with --temperature 0, or with --prompt and piped text",
+        usual_penalty=f"{USUAL_PENALTY}, or 1 with --temperature 0, or with --prompt and a pipe",
     )
     add_seed_argument(parser)
     parser.set_defaults(
