@@ -75,14 +75,18 @@ class Checkpoints:
 
     @signals_wait()
     def save_finished(self, has_learned: bool) -> None:
-        if not has_learned:  # the untrained copy did best, and is no match for an earlier model
-            self._save_beside_earlier()
-            return
-        self._write()
-        if self._set_aside is not None:
-            with suppress(FileNotFoundError):
-                (shutil.rmtree if self._set_aside.is_dir() else os.unlink)(self._set_aside)
+        # A folder is not replaced in one step, and an untrained copy is no match for any model.
+        if self._output.is_dir() or not has_learned:
+            self._set_earlier_aside()
+        try:
+            self._write()
+            if has_learned and self._set_aside is not None:
+                _remove(self._set_aside)
+                self._set_aside = None
+        finally:
+            self._name_earlier()
 
+    @signals_wait()
     def save_stopped(self, done: int, steps: int) -> None:
         self._save_beside_earlier()
         self._note(
@@ -98,10 +102,18 @@ class Checkpoints:
     @signals_wait()
     def _save_beside_earlier(self) -> None:
         if self._must_set_aside:
-            self._must_set_aside, self._set_aside = False, _copy_aside(self._output)
-            self._note(f"The model that was in {self._output} is now in {self._set_aside}")
+            self._set_earlier_aside()
+            self._name_earlier()
         self._write()
         self._holds_this_run = True
+
+    def _set_earlier_aside(self) -> None:
+        if self._must_set_aside:
+            self._set_aside, self._must_set_aside = _copy_aside(self._output), False
+
+    def _name_earlier(self) -> None:
+        if self._set_aside is not None:
+            self._note(f"The model that was in {self._output} is now in {self._set_aside}")
 
 
 def _copy_aside(output: Path) -> Path:
@@ -114,7 +126,16 @@ def _copy_aside(output: Path) -> Path:
     if is_folder:
         aside.mkdir()
         copies = {path: aside / path.name for path in output.glob("[!.]*") if path.is_file()}
-    for source, target in copies.items():
-        with source.open("rb") as earlier, replacing(target) as file:
-            shutil.copyfileobj(earlier, file)
+    try:
+        for source, target in copies.items():
+            with source.open("rb") as earlier, replacing(target) as file:
+                shutil.copyfileobj(earlier, file)
+    except OSError:
+        _remove(aside)  # it would pass for a whole copy
+        raise
     return aside
+
+
+def _remove(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        (shutil.rmtree if path.is_dir() else os.unlink)(path)

@@ -9,7 +9,14 @@ from lessonlib.model import Model
 from lessonlib.saving import is_published
 from lessonlib.text import Corpus, Read
 from lessonlib.text.corpus import split_as
-from lessonlib.text.reading import bpe_size, looks_wrapped, sequences, tokenize, usual_reading
+from lessonlib.text.reading import (
+    bpe_size,
+    looks_wrapped,
+    overlap,
+    sequences,
+    tokenize,
+    usual_reading,
+)
 
 _MIN_TOKENS_TO_SPLIT = 20
 
@@ -29,13 +36,25 @@ def add_read_argument(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def read_training_text(
-    arguments: argparse.Namespace, other: str | None = None, *, usual: Read | None = None
+    arguments: argparse.Namespace,
+    other: str | None = None,
+    *,
+    usual: Read | None = None,
+    apart: bool = False,
 ) -> tuple[Corpus, Corpus | None]:
-    """TRAIN, and the file `other` in its vocabulary. `usual` overrides the unit's way to read."""
+    """TRAIN, and the file `other` in its vocabulary. `usual` overrides the unit's way to read.
+
+    With `apart`, neither may hold the other.
+    """
     refuse_reading_twice([*arguments.train, other])
     read = arguments.read or usual or usual_reading(arguments.unit)
     others = [] if other is None else read_files([other], arguments, read)
     texts = _read_enough(arguments, read, 2)
+    if apart and others and overlap(texts, others[0]):
+        raise ValueError(
+            f"{other} is in the training text, or holds it, so it cannot show how the model does "
+            "on new text; keep it apart"
+        )
     train = Corpus.from_texts(texts, arguments.unit, read=read, unknown=True)
     return train, train.encode_texts(others) if others else None
 

@@ -87,12 +87,7 @@ def _start(arguments: argparse.Namespace, progress: Progress) -> _Start:
         raise argparse.ArgumentTypeError(f"--validation is for --model transformer, not {name}")
     check_output(output, model)
     usual: Read | None = "lines" if is_arpa(output) else None
-    train, validation = read_training_text(arguments, arguments.validation, usual=usual)
-    if validation is not None and validation.targets[:-1].tobytes() in train.targets.tobytes():
-        raise ValueError(
-            f"--validation {arguments.validation} is in the training text, so it cannot show how "
-            "the model does on new text; keep it apart"
-        )
+    train, validation = read_training_text(arguments, arguments.validation, usual=usual, apart=True)
     check_vocabulary({name: model}, train)
     check_room(arguments, model, train)
     return model, train, validation

@@ -11,7 +11,7 @@ from lessonlib.cli._published import add_model_argument, published
 from lessonlib.cli._runs import add_run_arguments, advising
 from lessonlib.cli._texts import add_encoding_argument, refuse_reading_twice
 from lessonlib.pretrained import tune
-from lessonlib.pretrained._stopped import MOST, Settings
+from lessonlib.pretrained._options import MOST, Settings
 
 EXAMPLE = Path(__file__).with_name("example.jsonl")
 

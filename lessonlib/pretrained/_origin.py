@@ -90,8 +90,8 @@ class Origin:
     def base_address(self) -> tuple[str, str | None]:
         if self.address is None:
             raise ValueError(
-                "an adapter cannot be the base of another; start from its own base model, or "
-                "first save it as a whole model with lessonlib.saving.save"
+                "an adapter cannot be the base of another; go on from it with tune, or first "
+                "save it as a whole model with lessonlib.saving.save"
             )
         return self.address
 

@@ -1,17 +1,15 @@
 """What a run of `tune` keeps in its folder, so that it can be stopped and resumed."""
 
 import hashlib
-import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from lessonlib._arguments import check_count, check_positive, check_within
 from lessonlib._checkpoints import Checkpoints, only_writer, refuse_to_replace_a_run
 from lessonlib._state import packed, part, under, unpacked
 from lessonlib._writing import check_writable, replacing
@@ -19,6 +17,7 @@ from lessonlib.model import State
 from lessonlib.neural.adapters import LoRA
 from lessonlib.neural.runs import Run
 from lessonlib.pretrained import _peft
+from lessonlib.pretrained._options import Settings
 from lessonlib.pretrained._origin import prepare_folder
 from lessonlib.pretrained._sources import digest_of
 from lessonlib.pretrained.examples import Examples
@@ -27,39 +26,12 @@ from lessonlib.pretrained.model import Pretrained
 
 UNFINISHED = "unfinished-run.npz"
 VERSION = 2
-#: The most that each setting may be.
-MOST = {"steps": 1_000_000, "rank": 256, "batch_size": 1024, "max_length": 1_000_000}
 
-_PASSES, _MOST_PASSES, _ENOUGH_STEPS = 3, 10, 30
-
-
-@dataclass(frozen=True)
-class Settings:
-    rank: int = 8
-    learning_rate: float = 0.001
-    batch_size: int = 4
-    max_length: int = 512
-    steps: int | None = None
-    seed: int = 0
-    keep: str = "best"
-
-    def changed(self, **given: Any) -> Self:
-        checked: dict[str, Any] = {
-            n: check_within(n, given[n], MOST[n]) for n in MOST if n in given
-        }
-        if "learning_rate" in given:
-            checked["learning_rate"] = check_positive("learning_rate", given["learning_rate"])
-        if "seed" in given:
-            checked["seed"] = check_count("seed", given["seed"], 0)
-        if given.get("keep") not in (None, "best", "last"):
-            raise ValueError(f"keep must be 'best' or 'last', got {given['keep']!r}")
-        return replace(self, **given | checked)
-
-    def steps_for(self, n_examples: int) -> int:
-        """By default three passes over the examples, or up to ten if that makes few steps."""
-        a_pass = max(1, n_examples / self.batch_size)
-        usual = max(_PASSES * a_pass, min(_ENOUGH_STEPS, _MOST_PASSES * a_pass))
-        return self.steps or math.ceil(usual)
+_ADVICE = {
+    "model": "give the same --from again",
+    "adapter": "give the same --from again",
+    "data": "give the same data and any --validation again, or start anew --from its folder",
+}
 
 
 @dataclass(frozen=True)
@@ -88,10 +60,7 @@ class Stopped:
     def restore(self, run: Run[Any]) -> None:
         for name, term in unpacked(self.run["notes"])["terms"].items():
             if run.terms[name] != term:
-                raise ValueError(
-                    f"the run was started with other {name} files; give the same again, or start "
-                    "a new run from its adapter, with --from"
-                )
+                raise ValueError(f"the run was started with other {name} files; {_ADVICE[name]}")
         for name, array in run.network.parameters.items():
             array[...] = self.adapters[name]
         run.load_state(self.run)
@@ -154,11 +123,14 @@ def checkpoints(
             raise ValueError("the adapter holds NaN or infinity")
         if not run.over:
             Stopped(settings, before, adapters, run.state()).write(folder)
+        if stale:  # the earlier config, which with the new weights would load as a wrong model
+            stale.pop().unlink(missing_ok=True)
         model.save_adapter(folder)
         if run.over:
             (folder / UNFINISHED).unlink(missing_ok=True)
 
     has_earlier, resuming = (folder / _peft.WEIGHTS).exists(), (folder / UNFINISHED).exists()
+    stale = [] if resuming else [folder / _peft.CONFIG]
     return Checkpoints(folder, write, note, has_earlier=has_earlier, resuming=resuming)
 
 

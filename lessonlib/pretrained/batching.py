@@ -8,8 +8,8 @@ import numpy as np
 
 from lessonlib._arguments import Ints
 from lessonlib.neural.adapters import LoRA, padded
-from lessonlib.neural.layers import Arrays
-from lessonlib.pretrained.examples import Example, n_targets
+from lessonlib.neural.layers import IGNORE, Arrays
+from lessonlib.pretrained.examples import Example
 
 # The backward pass holds about 2 MB for each token of SmolLM2.
 _TOKENS_AT_ONCE = 512
@@ -48,10 +48,14 @@ def batches(train: Sequence[Example], batch_size: int, seed: int, first_step: in
 
 def _parts(examples: Sequence[Example]) -> Iterator[tuple[float, tuple[Ints, Ints]]]:
     """Examples of like lengths as padded rows, and each part's share of all the targets."""
-    left, total = sorted(examples, key=lambda example: -len(example[0])), n_targets(examples)
+    left, total = sorted(examples, key=lambda example: -len(example[0])), _n_targets(examples)
     while left:
         longest = len(left[0][0])
         most = max(1, _TOKENS_AT_ONCE // longest)
         size = sum(2 * len(ids) > longest for ids, _ in left[:most])
-        yield n_targets(left[:size]) / total, padded(left[:size])
+        yield _n_targets(left[:size]) / total, padded(left[:size])
         del left[:size]
+
+
+def _n_targets(examples: Sequence[Example]) -> int:
+    return sum(int((targets != IGNORE).sum()) for _, targets in examples)

@@ -39,10 +39,16 @@ def read_data(source: FilePath | Sequence[object], encoding: str | None = None) 
     >>> read_data([{"question": "2 + 2?", "answer": 4}]).conversations
     {'row 1': [{'role': 'user', 'content': '2 + 2?'}, {'role': 'assistant', 'content': '4'}]}
     """
+    if hasattr(source, "columns"):  # it would give the names of its columns
+        raise TypeError('data must be a list of rows; for a DataFrame, use .to_dict("records")')
     if isinstance(source, Mapping | bytes) or not isinstance(source, os.PathLike | Iterable):
         raise TypeError(f"data must be a path or a list of rows, got {type(source).__name__}")
     if not isinstance(source, str | os.PathLike):
-        return data_of("the list", numbered(source))
+        rows = numbered(source)
+        # Unlike Path.is_file, this takes a text of any length.
+        if isinstance(first := rows.get("row 1"), str) and os.path.isfile(first):  # noqa: PTH113
+            raise ValueError(f"a list holds rows, and {first} is a file; give one path, not a list")
+        return data_of("the list", rows)
     name, text = shown(os.fspath(source)), read_text(os.fspath(source), encoding)
     return data_of(name, rows_in(name, text) or {"": text})
 

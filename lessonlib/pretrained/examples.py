@@ -12,19 +12,20 @@ from lessonlib.neural.layers import IGNORE
 from lessonlib.pretrained.chat import template_of
 from lessonlib.pretrained.data import Data
 from lessonlib.pretrained.model import Pretrained
+from lessonlib.text.reading import overlap
 
 #: IDs, and the target after each.
 Example: TypeAlias = tuple[Ints, Ints]
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_TOKENS = 0.1, 32, 20
-_ENOUGH_EXAMPLES, _ENOUGH_TARGETS = 4, 100
+_ENOUGH_TO_CHOOSE = 4
 _OPENING_TOKENS = 12
 
 
 class Examples(NamedTuple):
     train: list[Example]
     held_out: list[Example]
-    #: Whether the held-out examples are enough to choose between copies of the model.
+    #: Whether what is held out is to choose between copies of the model. A few rows are not.
     can_choose: bool
     is_chat: bool
     #: A held-out question, or the opening of a held-out text, and the IDs that ask it.
@@ -59,17 +60,13 @@ def examples_of(
         held_out, asked = [examples[i] for i in held], asked and [asked[i] for i in held]
         train = _without(held_out, examples)
 
-    is_enough = len(held_out) >= _ENOUGH_EXAMPLES or n_targets(held_out) >= _ENOUGH_TARGETS
+    can_choose = (
+        validation is not None or len(data.texts) == 1 or len(held_out) >= _ENOUGH_TO_CHOOSE
+    )
     ids, targets = held_out[0]
     prompt = ids[: np.argmax(targets != IGNORE) + 1 if asked else _OPENING_TOKENS]
     question = asked[0] if asked else model.tokenizer.decode(targets[: len(prompt) - 1])
-    return Examples(
-        train, held_out, is_enough or validation is not None, bool(asked), question, prompt
-    )
-
-
-def n_targets(examples: Sequence[Example]) -> int:
-    return sum(int((targets != IGNORE).sum()) for _, targets in examples)
+    return Examples(train, held_out, can_choose, bool(asked), question, prompt)
 
 
 def _encoded(data: Data, model: Pretrained, length: int) -> tuple[list[Example], list[str]]:
@@ -118,14 +115,10 @@ def _without(held_out: Sequence[Example], examples: Sequence[Example]) -> list[E
 
 
 def _check_apart(data: Data, validation: Data, n_examples: int, n_left: int) -> None:
-    texts = [*data.texts, *validation.texts]
-    one_holds_the_other = len(data.texts) == len(validation.texts) == 1 and (
-        min(texts, key=len).strip() in max(texts, key=len)
-    )
-    if not n_left or one_holds_the_other:
+    if not n_left or (len(validation.texts) == 1 and overlap(data.texts, validation.texts[0])):
         raise ValueError(
-            f"the validation data, {validation.name}, is in the training data, so it cannot show "
-            "how the model does on new data; keep it apart"
+            f"the validation data, {validation.name}, is in the training data, or holds it, so it "
+            "cannot show how the model does on new data; keep it apart"
         )
     if n_left < n_examples:
         warnings.warn(

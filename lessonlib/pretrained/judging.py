@@ -73,9 +73,12 @@ class Report:
         before, after = self.before, self.after
         scored, asked = ("answers", "question") if self.is_chat else ("text", "opening")
         if self.kept == 0:
-            kept = f"the untuned model, as no step did better on the {self.chosen_by} {scored}"
+            kept = "the untuned model, just as it was given, since no step did better on the "
+            kept += f"{self.chosen_by} {scored}"
         elif self.chosen_by == "held-out":
-            kept = f"step {self.kept:,}, which did best on the held-out {scored}"
+            kept = f"step {self.kept:,} of {self.steps:,}, which did best on the held-out {scored}"
+            if self.is_chat and self.kept < self.steps:
+                kept += "; to have facts learned by heart, use --keep last and more --steps"
         else:
             kept = "the last step" + (
                 ", as too little is held out to choose by" * bool(self.chosen_by)

@@ -9,6 +9,7 @@ import numpy as np
 
 from lessonlib._arguments import check_count
 from lessonlib._writing import FilePath
+from lessonlib.neural.adapters import LoRA
 from lessonlib.pretrained import _peft
 from lessonlib.pretrained._description import read_description
 from lessonlib.pretrained._layouts import layout_of
@@ -42,6 +43,18 @@ def load_for_tuning(source: FilePath) -> Pretrained:
     model = _load(source, merge=False)
     model._origin.base_digests  # noqa: B018 (taken now, as the files may change during a run)
     return model
+
+
+def take_adapter_apart(model: Pretrained) -> None:
+    """If `load_pretrained` merged an adapter into `model`, make it as `load_for_tuning` would."""
+    origin = model._known_origin
+    if origin is not None and origin.address is None and not isinstance(model.network, LoRA):
+        again = load_for_tuning(origin.files[_peft.CONFIG].parent)
+        assert isinstance(again.network, LoRA)
+        merged, given = again.network.merged().parameters, model.network.parameters
+        # Any change that was made since it was loaded must not be dropped.
+        if all(np.allclose(merged[name], given[name], atol=1e-5) for name in merged):
+            model.network, model._known_origin = again.network, again._origin
 
 
 def _load(source: FilePath, merge: bool) -> Pretrained:

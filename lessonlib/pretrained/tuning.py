@@ -15,13 +15,14 @@ from lessonlib.neural.adapters import LoRA
 from lessonlib.neural.optimizers import AdamW, rate_at
 from lessonlib.neural.runs import Run, best_of, tenths
 from lessonlib.neural.training import reporter
-from lessonlib.pretrained._stopped import Settings, checkpoints, claimed, terms_of
+from lessonlib.pretrained._options import Settings
+from lessonlib.pretrained._stopped import checkpoints, claimed, terms_of
 from lessonlib.pretrained.batching import InParts, batches, mean_loss
 from lessonlib.pretrained.chat import template_of
 from lessonlib.pretrained.data import read_data
 from lessonlib.pretrained.examples import Examples, examples_of
 from lessonlib.pretrained.judging import Measures, Report, general_bits, greedy_answer
-from lessonlib.pretrained.loading import load_for_tuning
+from lessonlib.pretrained.loading import load_for_tuning, take_adapter_apart
 from lessonlib.pretrained.model import Pretrained
 
 
@@ -39,12 +40,12 @@ def tune(
 ) -> Pretrained:
     """Do what ``lessonlib tune`` does, and return the model, with a `Report` as its ``tuning``.
 
-    `model` is a loaded model, which is changed, or the name of a model or of an adapter. If its
-    network is a LoRA, that goes on learning. `data` and `validation` are files or lists of rows.
-    The other arguments are the command's options, and the `settings` are ``steps``, ``rank``,
-    ``learning_rate``, ``batch_size``, ``max_length``, ``seed`` and ``keep``. Without `output`,
-    nothing is written. `progress` is as for `~lessonlib.neural.train`, and `note` is given each
-    line that says what is held out or saved.
+    `model` is a loaded model, which is changed, or the name of one. Any adapter that it has goes on
+    learning. `data` and `validation` are each a path, or a list of rows. Without `validation`, a
+    tenth of `data` is held out. The other arguments are the command's options, and the `settings`
+    are ``steps``, ``rank``, ``learning_rate``, ``batch_size``, ``max_length``, ``seed`` and
+    ``keep``. Without `output`, nothing is written. `progress` is as for `~lessonlib.neural.train`,
+    and `note` is given each line that says what is held out or saved.
     """
     # The data comes first, as the model may take long to arrive.
     rows = read_data(data, encoding)
@@ -56,14 +57,13 @@ def tune(
         given = {name: value for name, value in settings.items() if value is not None}
         chosen = Settings().changed(**given) if stopped is None else stopped.settings_like(given)
         model = model if isinstance(model, Pretrained) else load_for_tuning(model)
+        take_adapter_apart(model)
         examples = examples_of(rows, model, chosen.max_length, chosen.seed, held)
         lora = _lora_of(model, chosen, given.get("rank"))
         terms = {} if folder is None else terms_of(model, lora, examples)
         run = _run(lora, examples, chosen, terms, 0 if stopped is None else stopped.done)
-        kind = "pieces of text" if rows.texts else "conversations"
-        note(
-            f"{len(examples.train):,} {kind} to learn from, and {len(examples.held_out):,} held out"
-        )
+        kind, n_held = "pieces of text" if rows.texts else "conversations", len(examples.held_out)
+        note(f"{len(examples.train):,} {kind} to learn from, and {n_held:,} held out")
         before = (stopped and stopped.before) or _measure(model, lora, examples)
         if stopped is not None:
             stopped.restore(run)
@@ -74,6 +74,7 @@ def tune(
             report(done, steps, loss=loss, validation=validation if examples.can_choose else None)
 
         run.go(after_step, saving)
+    note(f"Finished{' and saved' if folder else ''}; now measuring what changed")
     best = best_of(run.validation) if run.checks else run.steps
     chosen_by = ("held-out" if examples.can_choose else "training") if run.checks else None
     asked, after = (examples.is_chat, examples.question), _measure(model, lora, examples)
@@ -88,7 +89,7 @@ def _lora_of(model: Pretrained, settings: Settings, rank: int | None) -> LoRA:
     if not isinstance(lora := model.network, LoRA):
         return LoRA(lora, settings.rank, alpha=2 * settings.rank, seed=settings.seed)
     if rank not in (None, lora.rank):
-        raise ValueError(f"the adapter has rank {lora.rank}, so it cannot go on with rank {rank}")
+        raise ValueError(f"the adapter goes on at rank {lora.rank}, not {rank}; leave rank out")
     return lora
 
 

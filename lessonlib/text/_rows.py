@@ -51,6 +51,9 @@ def rows_in(name: str, text: str) -> Rows | None:
         raise ValueError(
             f"{name} looks like YAML, or JSON among other lines; use plain JSON or CSV"
         )
+    lines = sample.strip().split("\n")
+    if all(line.startswith("|") for line in lines) and _MARKDOWN_TABLE.search(sample):
+        raise ValueError(f"{name} is a Markdown table, which is not read; use JSON or CSV")
     if header := _unknown_header(sample, is_table):
         raise ValueError(f"{name} is a table, and its first row {unknown_keys(header)}")
     return None

@@ -101,3 +101,9 @@ def bpe_size(unit: Unit) -> int | None:
             f"as in 'bpe2048', got {unit!r}"
         )
     return int(named[1])
+
+
+def overlap(texts: Iterable[str], other: str) -> bool:
+    """Whether `other` is a part of `texts`, or holds them all, whatever its white space."""
+    ours, theirs = (" ".join(normalize(text).split()) for text in ("\n".join(texts), other))
+    return bool(ours) and (theirs in ours or ours in theirs)

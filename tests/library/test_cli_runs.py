@@ -78,9 +78,9 @@ def test_validation_keeps_the_best_copy(run, command):
     assert f"{scored[command.bits]:.3f}" == min(losses, key=float) != losses[-1]
 
 
-@pytest.mark.parametrize("part", [slice(None), slice(3, 9)], ids=["a copy", "a part"])
-def test_validation_on_the_training_text_is_refused(run, command, part):
-    Path("same.txt").write_text("".join(Path("cats.txt").read_text().splitlines(True)[part]))
+@pytest.mark.parametrize("change", [str.strip, lambda t: t[26:99], lambda t: f"a{t}b"])
+def test_validation_on_the_training_text_is_refused(run, command, change):
+    Path("same.txt").write_text(change(Path("cats.txt").read_text()), newline="\r\n")
     for name in ("cats.txt", "same.txt"):
         status, _, err = run(f"{command.start} --validation {name} -o out")
         assert (status, "is in the training" in err, outputs()) == (1, True, ["same.txt"])

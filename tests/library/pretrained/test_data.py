@@ -11,6 +11,7 @@ import unicodedata
 import zipfile
 from pathlib import Path
 
+import pandas
 import pytest
 
 from lessonlib.cli import main
@@ -205,7 +206,7 @@ def test_accents_are_composed_after_json_is_read():
         "Input, output, and all between\nA program reads.\nThen it writes.",
         "Question: Why?\nAnswer: Because.\n" * 3,
         "text\nis a word.",
-        "| question | answer |\n|---|---|\n| q | a |",
+        "A quiz:\n\n| question | answer |\n|---|---|\n| q | a |",
         "def ask(\n    question, answer\n):\n\treturn 1\n",
         "class Row:\n    question: str\n    answer: str",
         "ROWS = [\n" + '    {"question": "q", "answer": "a"},\n' * 9 + "]",
@@ -274,6 +275,7 @@ def workbook():
         ("data.txt", "front\tback\nx\ty\nr\tb", r"\['front', 'back'\]"),
         ("data.txt", "Who?\tMe.\nWhy?\tFun.\nHow?\tSo.", "is a table"),
         ("data.yml", "a: b", "is YML"),
+        ("data.md", "| Question | Answer |\n|---|---|\n| Why? | So. |\n", "a Markdown table"),
         ("data.txt", "# Quiz\n- question: |\n    Why?\n  answer: So.\n", "looks like YAML"),
         ("data.txt", f"// Quiz\n{json.dumps([{'q': 1, 'a': 2}], indent=1)}", "JSON among other"),
         ("data.txt", repr(PAIRS), "it is not JSON"),
@@ -295,6 +297,16 @@ def test_what_is_not_understood_is_refused(name, content, message):
 def test_one_row_is_not_a_list_of_rows():
     with pytest.raises(TypeError, match="a list of rows, got dict"):
         read_data({"question": "q", "answer": "a"})
+
+
+def test_the_names_of_columns_or_of_files_are_not_taken_for_texts():
+    table = pandas.DataFrame({"question": ["q"], "answer": ["a"]})
+    with pytest.raises(TypeError, match="to_dict"):
+        read_data(table)
+    assert len(read_data(table.to_dict("records")).conversations) == 1
+    with pytest.raises(ValueError, match="is a file; give one path"):
+        read_data([__file__])
+    assert read_data(["long " * 999]).texts
 
 
 @pytest.fixture

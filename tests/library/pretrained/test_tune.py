@@ -171,6 +171,7 @@ def test_the_copy_that_did_best_on_held_out_data_is_kept_unless_the_last_is_aske
     last = tune_in_python("base", random_pairs(31), keep="last", steps=200, learning_rate=0.02)
     assert best.tuning.kept == min(seen, key=seen.get) < last.tuning.kept == 200
     assert best.tuning.after.held_out == pytest.approx(min(seen.values()))
+    assert "use --keep last" in str(best.tuning)
     assert last.tuning.after.held_out == pytest.approx(seen[200])
 
 
@@ -185,7 +186,7 @@ def test_a_handful_of_examples_is_learned_though_the_held_out_figure_has_turned(
     assert usual.network.loss(*rows) < chosen.network.loss(*rows) - 0.5
 
 
-@pytest.mark.parametrize("data", [DATA, TEXT * 3], ids=["a handful", "enough"])
+@pytest.mark.parametrize("data", [DATA, TEXT], ids=["a handful", "a short text"])
 def test_a_run_that_only_does_harm_keeps_the_untuned_model_and_says_so(tune, data):
     tune(data, "-o out --steps 60 --learning-rate 0.01", name="data")
     earlier = adapter()
@@ -194,6 +195,28 @@ def test_a_run_that_only_does_harm_keeps_the_untuned_model_and_says_so(tune, dat
     assert (status, "Kept the untuned model" in out, "no better" in err) == (0, True, True)
     base, kept = (load_pretrained(name).network.scores([1, 2, 3]) for name in ("good", "out"))
     assert np.array_equal(base, kept) and adapter("out.earlier") == earlier
+
+
+def test_a_short_text_is_judged_by_its_end_and_a_few_long_answers_are_not(tune):
+    assert examples(TEXT[:99]).can_choose
+    assert not examples("\n".join(line(str(n), "long " * 14) for n in range(30))).can_choose
+
+
+def test_a_failure_between_an_adapters_files_loses_no_earlier_one_and_loads_no_mixture(
+    tune, monkeypatch
+):
+    def fail_on_a_config(draft, target):
+        if target == Path("out/adapter_config.json").absolute():
+            raise OSError("the power failed")
+        return replace(draft, target)
+
+    tune()
+    earlier, replace = adapter(), Path.replace
+    monkeypatch.setattr(Path, "replace", fail_on_a_config)
+    status, _, err = tune(options="-o out --steps 6 --rank 2")
+    assert (status, "now in out.earlier" in err, adapter("out.earlier")) == (1, True, earlier)
+    with pytest.raises(OSError, match="config"):
+        load_pretrained("out")
 
 
 def test_examples_that_are_also_in_the_validation_file_are_not_learned_from(tune):
@@ -210,7 +233,10 @@ def test_tuning_goes_on_from_an_adapter_even_in_place_and_after_a_stop(tune, at_
     assert f"{start:.3f} bits a token before" in out
     config = json.loads(Path("further/adapter_config.json").read_text())
     assert (config["r"], config["base_model_name_or_path"]) == (3, str(Path("base").absolute()))
-    assert "has rank 3" in tune(TEXT, "--from out -o other --rank 4", "story.txt")[2]
+    assert "at rank 3" in tune(TEXT, "--from out -o other --rank 4", "story.txt")[2]
+
+    tune_in_python(load_pretrained("out"), "story.txt", steps=6).save_adapter("loaded")
+    assert adapter("loaded") == adapter("further")
 
     at_step(2, signal.SIGINT)
     assert tune(TEXT, "--from out -o out --steps 6", "story.txt")[0] == 130
