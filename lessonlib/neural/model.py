@@ -3,14 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from lessonlib._arguments import Floats, Ints, Seed, check_count, check_positive
+from lessonlib._fast.contexts import contexts_of
 from lessonlib.model import Model, State
 from lessonlib.neural._checks import MAX_VOCABULARY, check_vocabulary
 from lessonlib.neural.mixers import Concatenate, Mixer
 from lessonlib.neural.network import Network, check_architecture
 from lessonlib.neural.training import History, train
+from lessonlib.softmax import softmax
 from lessonlib.text import BOS, Corpus, Vocabulary
 
 _VALUES_PER_CHUNK = 2**20
@@ -69,7 +70,7 @@ class NeuralModel(Model):
         self._progress = progress
 
     def learn(self, corpus: Corpus) -> None:
-        vocabulary = corpus.vocabulary
+        vocabulary, bos = corpus.vocabulary, corpus.vocabulary[BOS]
         check_vocabulary(vocabulary)
         usual_hidden, usual_steps = _usual_budget(corpus, self.batch_size)
         steps = self.steps or usual_steps
@@ -82,9 +83,10 @@ class NeuralModel(Model):
 
         # Only the rows that training will reach are built, however long the text is.
         rows = rng.permutation(len(corpus.targets))[: (steps + 1) * self.batch_size]
+        contexts = contexts_of(corpus.targets, corpus.positions, bos, self.context_length)
         self.history = train(
             network,
-            _Contexts(corpus, self.context_length).of(rows),
+            contexts(rows),
             corpus.targets[rows],
             steps=steps,
             learning_rate=self.learning_rate,
@@ -97,18 +99,25 @@ class NeuralModel(Model):
         self.network = network
 
     def next_probabilities(self, prefix: Ints) -> Floats:
+        return softmax(self._next_logits(prefix))
+
+    def logits_predictor(self) -> Callable[[Ints], Floats]:
+        return self._next_logits
+
+    def _next_logits(self, prefix: Ints) -> Floats:
         recent = prefix[-self.context_length :]
         padding = np.full(self.context_length - len(recent), self.vocabulary[BOS])
-        return self.network.probabilities(np.append(padding, recent))
+        return self.network.scores(np.append(padding, recent))
 
     def target_probabilities(self, corpus: Corpus) -> Floats:
-        contexts = _Contexts(corpus, self.context_length)
+        bos = self.vocabulary[BOS]
+        contexts = contexts_of(corpus.targets, corpus.positions, bos, self.context_length)
         widest = max(*self.network.weights.shape, self.context_length * self.width)
         chunk_rows = max(1, _VALUES_PER_CHUNK // widest)
         probabilities = np.empty(len(corpus.targets))
         for start in range(0, len(probabilities), chunk_rows):
             rows = np.arange(start, min(start + chunk_rows, len(probabilities)))
-            distributions = self.network.probabilities(contexts.of(rows))
+            distributions = self.network.probabilities(contexts(rows))
             probabilities[rows] = distributions[rows - start, corpus.targets[rows]]
         return probabilities
 
@@ -144,19 +153,3 @@ def _usual_budget(corpus: Corpus, batch_size: int) -> tuple[int, int]:
     before_overfitting = passes * len(corpus.targets) // batch_size
     affordable = min(4000, 8_000_000 // n_outputs)
     return hidden, max(50, min(before_overfitting, affordable))
-
-
-class _Contexts:
-    """The contexts of ``corpus.rows(length)``, built only for the rows asked for."""
-
-    def __init__(self, corpus: Corpus, length: int) -> None:
-        self.bos = corpus.vocabulary[BOS]
-        ids = np.pad(corpus.targets.astype(np.min_scalar_type(self.bos)), (length, 0))
-        self.windows = sliding_window_view(ids, length)
-        self.steps_back = np.arange(length, 0, -1)
-        self.positions = corpus.positions
-
-    def of(self, rows: Ints) -> Ints:
-        contexts: Ints = self.windows[rows]
-        contexts[self.positions[rows, None] < self.steps_back] = self.bos
-        return contexts

@@ -202,10 +202,14 @@ class TransformerModel(Model):
             self._stopped, self._run, self._stopping = run.state(), None, False
 
     def next_probabilities(self, prefix: Ints) -> Floats:
-        return self._next_probabilities(prefix, cache=None)
+        return softmax(self._next_logits(prefix, cache=None))
 
     def predictor(self) -> Predictor:
-        return partial(self._next_probabilities, cache=Cache())
+        logits = self.logits_predictor()
+        return lambda prefix: softmax(logits(prefix))
+
+    def logits_predictor(self) -> Callable[[Ints], Floats]:
+        return partial(self._next_logits, cache=Cache())
 
     def target_probabilities(self, corpus: Corpus) -> Floats:
         return np.exp(_log_probabilities(self.network, corpus))
@@ -290,13 +294,13 @@ class TransformerModel(Model):
         chosen = copy.deepcopy(self.optimizer)
         return optimizers.optimizer_for(chosen, self.weight_decay or 0.0, _GAMMA_S)
 
-    def _next_probabilities(self, prefix: Ints, cache: Cache | None) -> Floats:
+    def _next_logits(self, prefix: Ints, cache: Cache | None) -> Floats:
         # Only the window is copied, since a sequence may be a whole book.
         place = int(places_in_window(np.array(len(prefix)), self.network.context_length))
         window = np.asarray(prefix[-1 - place :], dtype=np.intp)
         if len(window) == place:
             window = np.append(self.vocabulary[BOS], window)
-        return softmax(self.network.next_scores(window, cache))
+        return self.network.next_scores(window, cache)
 
     def _sizes(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SIZES}

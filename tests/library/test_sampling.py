@@ -5,6 +5,7 @@ from scipy import special, stats
 from lessonlib.compare import make_model
 from lessonlib.corpora import CAT_AND_MOUSE
 from lessonlib.model import Model
+from lessonlib.neural import Concatenate, NeuralModel, TransformerModel
 from lessonlib.sampling import adjust, apply_temperature, generate, keep_top_k, keep_top_p
 from lessonlib.text import Corpus
 
@@ -81,6 +82,15 @@ def test_the_penalty_falls_on_log_probabilities_unless_the_model_has_logits():
     # A logit above zero is divided: 5 and 3 become 1.67 and 1, which are both below c's 2.
     model.logits_predictor = lambda: lambda _: 10 * model.p
     assert (sample(1.5), sample(3)) == ("a a a a", "a b c a")
+
+
+def test_a_trained_networks_own_logits_are_penalized():
+    corpus = Corpus.from_lines(CAT_AND_MOUSE)
+    for model in (NeuralModel(Concatenate(), steps=20), TransformerModel(width=16, steps=20)):
+        prefix = model.fit(corpus).vocabulary.encode(["the"])
+        logits = model.logits_predictor()(prefix)
+        assert special.softmax(logits) == pytest.approx(model.next_probabilities(prefix), abs=1e-6)
+        assert logits.max() > 0  # which no log-probability is
 
 
 def test_a_seed_draws_what_numpys_choice_would():
