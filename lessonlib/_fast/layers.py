@@ -32,16 +32,25 @@ def norm(parameters: Arrays, prefix: str, epsilon: float, *, centre: bool) -> La
     gain, bias = parameters[prefix + "gain"], parameters.get(prefix + "bias")
 
     def forward(x: Floats) -> tuple[Floats, Backward]:
-        z, z_back = unit_rms(epsilon)(_centred(x) if centre else x)
-        y = z * gain
+        x = _centred(x) if centre else x
+        scale = 1 / np.sqrt(_mean_product(x, x) + epsilon)
+        factors = _spread(scale, x)
+        factors *= gain
+        y = x * factors
         if bias is not None:
             y += bias
 
         def back(d_y: Floats) -> tuple[Floats, Arrays]:
-            gradients = {prefix + "gain": np.einsum("rd,rd->d", rows(d_y), rows(z))}
+            products = d_y * x
+            gradients = {prefix + "gain": scale.ravel() @ rows(products)}
             if bias is not None:
                 gradients[prefix + "bias"] = rows(d_y).sum(axis=0)
-            d_x, _ = z_back(d_y * gain)
+            # The same products say how much of the gradient lies along x, which is taken out.
+            along_x = products
+            along_x[...] = times(products, gain[:, None]) * scale * scale * (scale / len(gain))
+            along_x *= x
+            d_x = d_y * factors
+            d_x -= along_x
             return _centred(d_x) if centre else d_x, gradients
 
         return y, back
@@ -85,10 +94,12 @@ def log_softmax_at(logits: Floats, targets: Ints) -> tuple[Floats, Floats]:
 
     `logits` are overwritten with their softmax times that total.
     """
-    tops = logits.max(axis=1, keepdims=True)
-    if not np.abs(tops).max() < SAFE_EXPONENT:
-        logits -= tops
     at_targets = logits[np.arange(len(targets)), targets]
+    # Each row's largest logit lies between its target's and the largest of all.
+    if not (at_targets.min() > -SAFE_EXPONENT and logits.max() < SAFE_EXPONENT):
+        tops = logits.max(axis=1)
+        logits -= tops[:, None]
+        at_targets -= tops
     totals = np.exp(logits, out=logits) @ np.ones(logits.shape[1], dtype=logits.dtype)
     return at_targets - np.log(totals), totals
 
@@ -97,7 +108,9 @@ def cross_entropy(logits: Floats, targets: Ints) -> tuple[float, Floats]:
     """`cross_entropy` where every row has a target. The gradient is written over `logits`."""
     z, n = rows(logits), targets.size
     logs, totals = log_softmax_at(z, targets.ravel())
-    z *= 1 / (n * totals[:, None])
+    with np.errstate():  # which restores the buffer's size
+        np.setbufsize(512)  # broadcasting is slow along rows that are shorter than the buffer
+        z *= 1 / (n * totals[:, None])
     z[np.arange(n), targets.ravel()] -= 1 / n
     return -float(logs.sum()) / n, z.reshape(logits.shape)
 
@@ -129,15 +142,19 @@ def times(x: Floats, matrix: Floats) -> Floats:
 
 def sum_by_id(ids: Ints, d_y: Floats, n_ids: int) -> Floats:
     """A table's gradient: for each of its rows, the sum over every place that looked it up."""
-    width = d_y.shape[-1]
-    sums = np.zeros(n_ids * width, dtype=d_y.dtype)
-    # np.add.at is many times faster on single values than on rows.
+    sums = np.zeros((n_ids, d_y.shape[-1]), dtype=d_y.dtype)
+    add_by_id(sums, ids, d_y)
+    return sums
+
+
+def add_by_id(sums: Floats, ids: Ints, d_y: Floats) -> None:
+    """``np.add.at(sums, ids, d_y)``, on single values: that is many times faster than on rows."""
+    n_ids, width = sums.shape
     if n_ids < ids.size:
         cells = np.arange(n_ids * width).reshape(n_ids, width).take(ids, axis=0)
     else:
         cells = np.add.outer(ids * width, np.arange(width))
-    np.add.at(sums, cells.ravel(), d_y.ravel())
-    return sums.reshape(n_ids, width)
+    np.add.at(sums.ravel(), cells.ravel(), d_y.ravel())
 
 
 def _turn(x: Floats, turns: NDArray[Any]) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 from lessonlib._arguments import Floats, Ints
 from lessonlib._fast import layers as fast
 from lessonlib._fast.attention import CausalMask, Remember, tiled_attention
+from lessonlib._fast.sharing import Net, sharing_first_qkv
 from lessonlib.neural import heads, layers
 from lessonlib.neural.design import Design
 from lessonlib.neural.layers import Arrays, Layer
@@ -103,6 +104,10 @@ def unit_rms(design: Design) -> Layer:
         return y, lambda d_y: (back(d_y)[0], {})
 
     return forward
+
+
+def sharing(network: Net, ids: Ints) -> Net:
+    return network if on_textbook() else sharing_first_qkv(network, ids)
 
 
 def cross_entropy(logits: Floats, targets: Ints) -> tuple[float, Floats]:

@@ -80,7 +80,8 @@ class Transformer:
         That pass gives the gradient of each parameter. With `rng`, dropout acts.
         """
         rows = _checks.as_sequences(ids, self)
-        logits, back = chain(*self.body(rows, rng), inference.choose(ids, at), self.predict())(rows)
+        body = (switch.sharing(self, rows) if type(self) is Transformer else self).body(rows, rng)
+        logits, back = chain(*body, inference.choose(ids, at), self.predict())(rows)
 
         def backward(d_logits: Floats) -> Arrays:
             return {name: g for name, g in back(d_logits)[1].items() if name not in self.frozen}
