@@ -130,6 +130,19 @@ def erf(x: Floats) -> Floats:
     return close
 
 
+def floats(x: NDArray[Any]) -> Floats:
+    """`x` itself, unless it holds whole numbers, whose arithmetic would round and wrap around."""
+    array = np.asarray(x)
+    return array.astype(float) if array.dtype.kind in "biu" else x
+
+
+def make_floats(gradients: Arrays, *others: Arrays) -> None:
+    """Replace each gradient and its namesakes by their `floats`, which can change in place."""
+    for arrays in (gradients, *others):
+        for name in gradients:
+            arrays[name] = floats(arrays[name])
+
+
 def rows(x: Floats) -> Floats:
     """`x` as a matrix, with a row for each of its vectors."""
     return x if x.ndim == 2 else x.reshape(-1, x.shape[-1])
@@ -137,11 +150,13 @@ def rows(x: Floats) -> Floats:
 
 def times(x: Floats, matrix: Floats) -> Floats:
     """``x @ matrix``, as one large product where NumPy would make many small ones."""
+    x = floats(x)
     return x @ matrix if x.ndim == 2 else (rows(x) @ matrix).reshape(*x.shape[:-1], -1)
 
 
 def sum_by_id(ids: Ints, d_y: Floats, n_ids: int) -> Floats:
     """A table's gradient: for each of its rows, the sum over every place that looked it up."""
+    d_y = floats(d_y)
     sums = np.zeros((n_ids, d_y.shape[-1]), dtype=d_y.dtype)
     add_by_id(sums, ids, d_y)
     return sums

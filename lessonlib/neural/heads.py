@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lessonlib._arguments import Floats, Ints
+from lessonlib._fast.layers import floats
 from lessonlib.neural.layers import Arrays, Backward, Layer, identity
 
 __all__ = ["attention", "rotate"]
@@ -40,8 +41,7 @@ def attention(
     array([[[2.],
             [3.]]])
     """
-    n_keys = key_heads or heads
-    sharing = heads // n_keys
+    n_keys, sharing = key_heads or heads, heads // (key_heads or heads)
 
     def forward(qkv: Floats) -> tuple[Floats, Backward]:
         Q, K, V = np.split(_apart(qkv, heads + 2 * n_keys), [heads, heads + n_keys], axis=1)
@@ -88,13 +88,13 @@ def rotate(
     a, b = (np.s_[:n], np.s_[n : 2 * n]) if pairs == "halves" else np.s_[: 2 * n : 2, 1 : 2 * n : 2]
 
     def turn(x: Floats, cos: Floats, sin: Floats) -> Floats:
-        y = x.copy()
+        y = floats(x).copy()
         y[..., a] = x[..., a] * cos - x[..., b] * sin
         y[..., b] = x[..., a] * sin + x[..., b] * cos
         return y
 
     def forward(x: Floats) -> tuple[Floats, Backward]:
-        angles = np.multiply(places[..., None, None], frequencies, dtype=x.dtype)
+        angles = np.multiply(places[..., None, None], frequencies, dtype=floats(x).dtype)
         cos, sin = np.cos(angles), np.sin(angles)
         # The way back turns by the opposite angle.
         return turn(x, cos, sin), lambda d_y: (turn(d_y, cos, -sin), {})
@@ -104,7 +104,7 @@ def rotate(
 
 def _apart(x: Floats, heads: int) -> Floats:
     """From (rows, tokens, heads * size) to (rows, heads, tokens, size)."""
-    return x.reshape(*x.shape[:2], heads, -1).swapaxes(1, 2)
+    return floats(x).reshape(*x.shape[:2], heads, -1).swapaxes(1, 2)
 
 
 def _together(x: Floats) -> Floats:

@@ -25,7 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lessonlib._arguments import Floats, Ints
-from lessonlib._fast.layers import erf, rows, sum_by_id, times
+from lessonlib._fast.layers import erf, floats, rows, sum_by_id, times
 
 __all__ = [  # noqa: RUF022 (the reference lists them in this order)
     "chain",
@@ -166,7 +166,7 @@ def linear(parameters: Arrays, prefix: str = "", *, frozen: Container[str] = ())
         def back(d_y: Floats) -> tuple[Floats, Arrays]:
             gradients: Arrays = {}
             if prefix + "weights" not in frozen:
-                gradients[prefix + "weights"] = rows(x).T @ rows(d_y)
+                gradients[prefix + "weights"] = rows(x).T @ rows(floats(d_y))
             if bias is not None:
                 gradients[prefix + "bias"] = rows(d_y).sum(axis=0)
             return times(d_y, weights.T), gradients
@@ -178,13 +178,13 @@ def linear(parameters: Arrays, prefix: str = "", *, frozen: Container[str] = ())
 
 def tanh(x: Floats) -> tuple[Floats, Backward]:
     """Squash each value into the range from -1 to 1."""
-    y = np.tanh(x)
+    y = np.tanh(floats(x))
     return y, lambda d_y: (d_y * (1 - y * y), {})
 
 
 def relu(x: Floats) -> tuple[Floats, Backward]:
     """``max(x, 0)``."""
-    y = np.maximum(x, 0)
+    y = np.maximum(floats(x), 0)
     return y, lambda d_y: (d_y * (y > 0), {})
 
 
@@ -211,7 +211,7 @@ def exact_gelu(x: Floats) -> tuple[Floats, Backward]:
     gate = (1 + erf(x / math.sqrt(2))) / 2
 
     def back(d_y: Floats) -> tuple[Floats, Arrays]:
-        gate_slope = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+        gate_slope = np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
         return d_y * (gate + x * gate_slope), {}
 
     return x * gate, back
@@ -229,7 +229,7 @@ def gated(activation: Layer) -> Layer:
 
     def forward(x: Floats) -> tuple[Floats, Backward]:
         half = x.shape[-1] // 2
-        (gate, gate_back), b = activation(x[..., :half]), x[..., half:]
+        (gate, gate_back), b = activation(x[..., :half]), floats(x[..., half:])
 
         def back(d_y: Floats) -> tuple[Floats, Arrays]:
             d_a, gradients = gate_back(d_y * b)
@@ -267,7 +267,7 @@ def rms_norm(parameters: Arrays, prefix: str = "", epsilon: float = 1e-5) -> Lay
     gain = parameters[prefix + "gain"]
 
     def forward(x: Floats) -> tuple[Floats, Backward]:
-        size = np.sqrt(_mean(x**2) + epsilon)
+        size = np.sqrt(_mean(floats(x) ** 2) + epsilon)
         z = x / size
 
         def back(d_y: Floats) -> tuple[Floats, Arrays]:
@@ -291,7 +291,7 @@ def dropout(share: float, rng: np.random.Generator | None) -> Layer:
         # Each 64-bit draw is cut into four numbers below 2**16, at a quarter of the cost.
         draws = rng.integers(2**64, size=x.size // 4 + 1, dtype=np.uint64).view(np.uint16)
         kept = draws[: x.size].reshape(x.shape) >= int(share * 2**16)
-        factors = kept * x.dtype.type(1 / (1 - share))
+        factors = kept * floats(x).dtype.type(1 / (1 - share))
         return x * factors, lambda d_y: (d_y * factors, {})
 
     return forward
@@ -299,7 +299,7 @@ def dropout(share: float, rng: np.random.Generator | None) -> Layer:
 
 def tied_scores(parameters: Arrays, n_outputs: int, *, frozen: Container[str] = ()) -> Layer:
     """``x @ embeddings[:n_outputs].T``: a token scores by how well its embedding matches ``x``."""
-    table = parameters["embeddings"]
+    table = floats(parameters["embeddings"])
 
     def forward(x: Floats) -> tuple[Floats, Backward]:
         def back(d_y: Floats) -> tuple[Floats, Arrays]:
@@ -308,7 +308,7 @@ def tied_scores(parameters: Arrays, n_outputs: int, *, frozen: Container[str] = 
                 return d_x, {}
             d_table = np.empty_like(table)
             d_table[n_outputs:] = 0
-            np.matmul(rows(d_y).T, rows(x), out=d_table[:n_outputs])
+            np.matmul(rows(floats(d_y)).T, rows(x), out=d_table[:n_outputs])
             return d_x, {"embeddings": d_table}
 
         return times(x, table[:n_outputs].T), back
@@ -328,7 +328,7 @@ def cross_entropy(
     >>> round(loss, 3), d_scores
     (0.693, array([[-0.5,  0.5]]))
     """
-    z, targets = rows(scores if overwrite else scores.copy()), targets.ravel()
+    z, targets = rows(floats(scores if overwrite else scores.copy())), targets.ravel()
     counted = (targets != IGNORE).nonzero()[0]
     n, at_targets = len(counted), (counted, targets[counted])
     z -= z.max(axis=1, keepdims=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from lessonlib._arguments import Floats, check_count, check_gamma, check_not_negative
 from lessonlib._fast.adam import Moments
+from lessonlib._fast.layers import make_floats
 from lessonlib._state import part, under
 from lessonlib.neural.layers import Arrays
 from lessonlib.neural.switch import on_textbook
@@ -55,7 +56,7 @@ def adamw(
     array([0.9, 1.1])
     """
     m = gamma_m * m + (1 - gamma_m) * g
-    s = gamma_s * s + (1 - gamma_s) * g**2
+    s = gamma_s * s + (1 - gamma_s) * g * g
     mean = m / (1 - gamma_m**t)
     size = np.sqrt(s / (1 - gamma_s**t)) + EPSILON
     return w - rate * (mean / size + weight_decay * w), m, s
@@ -119,6 +120,7 @@ class GradientDescent:
 
     def update(self, parameters: Arrays, gradients: Arrays, rate: float) -> None:
         """Change `parameters` by one step."""
+        make_floats(gradients, parameters)
         for name, gradient in gradients.items():
             parameters[name] -= rate * gradient
 
@@ -147,6 +149,7 @@ class AdamW:
 
     def update(self, parameters: Arrays, gradients: Arrays, rate: float) -> None:
         """Change `parameters` by one step, overwriting `gradients`."""
+        make_floats(gradients, parameters)
         for name, gradient in gradients.items():
             if name not in self._moments:
                 self._moments[name] = Moments(parameters[name], self.gamma_m, self.gamma_s, EPSILON)
@@ -193,23 +196,15 @@ class Muon:
 
     def update(self, parameters: Arrays, gradients: Arrays, rate: float) -> None:
         """Change `parameters` by one step, overwriting `gradients`."""
-        others = {}
+        make_floats(gradients, parameters)
+        others, factors = {}, {"weight_decay": self.weight_decay, "gamma": self.gamma}
         for name, g in gradients.items():
             is_inside = name.endswith(_MATRICES) and name not in ("weights", "output.weights")
             if g.ndim != 2 or not is_inside:
                 others[name] = g
                 continue
-            w = parameters[name]
-            m = self._momenta[name] if name in self._momenta else np.zeros_like(w)
-            w[...], self._momenta[name] = muon(
-                w,
-                g,
-                m,
-                rate=rate,
-                weight_decay=self.weight_decay,
-                gamma=self.gamma,
-                rounds=self.rounds,
-            )
+            w, m = parameters[name], self._momenta.get(name, np.zeros((), g.dtype))
+            w[...], self._momenta[name] = muon(w, g, m, rate=rate, rounds=self.rounds, **factors)
         self._others.update(parameters, others, rate)
 
     def state(self) -> Arrays:
@@ -259,6 +254,7 @@ def clip_gradients(gradients: Arrays, limit: float) -> None:
     >>> gradients
     {'a': array([0.6]), 'b': array([0.8])}
     """
+    make_floats(gradients)
     length = math.sqrt(sum(float(np.vdot(g, g)) for g in gradients.values()))
     if length > limit:
         for gradient in gradients.values():

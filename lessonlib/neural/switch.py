@@ -66,9 +66,7 @@ def attention(
 def _beside_values(layer: Layer, n_read: int, n_values: int) -> Layer:
     """`layer` on the first `n_read` heads of each vector. The values after them pass unchanged."""
 
-    def through(
-        function: Callable[[Floats], tuple[Floats, Any]], qkv: Floats
-    ) -> tuple[Floats, Any]:
+    def through(function: Callable[[Floats], Any], qkv: Floats) -> tuple[Floats, Any]:
         parts = qkv.reshape(*qkv.shape[:2], n_read + n_values, -1).copy()
         parts[:, :, :n_read], other = function(parts[:, :, :n_read].copy())
         return parts.reshape(qkv.shape), other

@@ -13,7 +13,7 @@ from tests.benchmarks.timing import Missing, Row
 
 SUITES = (
     *("counting", "merging", "scans"),
-    *("training", "transformer", "recipes", "generating"),
+    *("training", "transformer", "stepping", "recipes", "generating"),
     *("starting", "building", "browser"),
 )
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from lessonlib._fast import layers as fast
-from lessonlib.neural import layers
+from lessonlib.neural import RECIPE, Transformer, layers, textbook
 from lessonlib.neural.heads import attention, rotate
 from tests.library.slopes import slopes
 
@@ -27,16 +27,23 @@ LAYERS = {
     "tied_scores": lambda p: layers.tied_scores(p, 4),
     "one head": lambda p: attention(1, CAUSAL),
     "two heads": lambda p: attention(2, CAUSAL),
+    "rotate": lambda p: rotate(np.array([1, 2]), np.array([1, 0.3])),
+    "gated relu": lambda p: layers.gated(layers.relu),
     "residual": lambda p: layers.residual(layers.linear(p), layers.tanh),
     "a parameter read twice": lambda p: layers.chain(layers.layer_norm(p), layers.linear(p)),
 }
 each_layer = pytest.mark.parametrize("make", LAYERS.values(), ids=LAYERS)
+each_whole_type = pytest.mark.parametrize("dtype", [int, np.int8, np.uint8])
 
 
 def draw(dtype=float):
     rng = np.random.default_rng(0)
     parameters = {name: rng.normal(size=shape).astype(dtype) for name, shape in SHAPES.items()}
     return parameters, rng.normal(size=(2, 3, 6)).astype(dtype)
+
+
+def whole(x, size):
+    return abs(size * x).round()
 
 
 @each_layer
@@ -65,6 +72,36 @@ def test_a_layer_keeps_float32_and_changes_nothing_that_it_is_given(make):
     d_y.flags.writeable = False
     d_x, gradients = back(d_y)
     assert {array.dtype.name for array in (y, d_x, *gradients.values())} == {"float32"}
+
+
+@each_layer
+@each_whole_type
+@pytest.mark.parametrize("whole_parameters", [False, True])
+def test_whole_numbers_give_the_result_of_the_same_floats(make, dtype, whole_parameters):
+    def results(dtype):
+        p, x = draw()
+        if whole_parameters:
+            p = {name: whole(array, 3).astype(dtype) for name, array in p.items()}
+        y, back = make(p)(whole(x, 20).astype(dtype))
+        d_x, gradients = back(whole(np.cos(np.arange(y.size)), 20).reshape(y.shape).astype(dtype))
+        return [y, d_x, *gradients.values()]
+
+    for found, expected in zip(results(dtype), results(float), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
+@each_whole_type
+def test_an_embedding_adds_up_whole_numbers_as_floats(dtype):
+    _, back = layers.embedding({"embeddings": np.ones((2, 1), dtype)})(np.array([1, 1, 1]))
+    assert back(np.full((3, 1), 100, dtype))[1]["embeddings"].tolist() == [[0], [300]]
+
+
+@each_whole_type
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_cross_entropy_of_whole_numbers_is_that_of_the_same_floats(dtype, overwrite):
+    logits, targets = whole(draw()[1], 3), np.array([[5, 1, 0], [3, layers.IGNORE, 2]])
+    found = layers.cross_entropy(logits.astype(dtype), targets, overwrite=overwrite)
+    np.testing.assert_equal(found, layers.cross_entropy(logits, targets))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.int64, np.uint64])
@@ -103,6 +140,50 @@ def test_the_tuned_layers_are_the_textbook_ones():
         np.testing.assert_allclose([tuned_y, tuned_d_x], [y, d_x])
         for name in gradients | tuned_gradients:
             np.testing.assert_allclose(tuned_gradients[name], gradients[name])
+
+
+def sharing_network(kind=Transformer, **settings):
+    """A network, IDs and targets, of a size at which the first block is run once for each ID."""
+    network = kind(40, 40, RECIPE, zero_start=False, dtype=float, **settings)
+    return network, *np.random.default_rng(0).integers(40, size=(2, 8, 32))
+
+
+def assert_gradients_are_the_textbook_ones(network, ids, targets):
+    with textbook():
+        expected = network.gradients(ids, targets)
+    for name, gradient in network.gradients(ids, targets).items():
+        np.testing.assert_allclose(gradient, expected[name], atol=1e-12)
+
+
+@pytest.mark.parametrize("positions", ["rotary", "learned"])
+def test_repeated_ids_get_the_textbook_gradients(positions):
+    network, ids, targets = sharing_network(positions=positions, biases=True)
+    # Vectors that are equal for any other reason than their ID have gradients of their own.
+    network.parameters["embeddings"][1] = network.parameters["embeddings"][0]
+    if positions == "learned":
+        network.parameters["positions"][...] = 0
+    assert_gradients_are_the_textbook_ones(network, ids, targets)
+
+
+def test_the_first_block_projects_each_id_once(monkeypatch):
+    network, ids, targets = sharing_network()
+    shapes = []
+    monkeypatch.setattr(layers, "times", lambda x, w: shapes.append(x.shape) or x @ w)
+    network.gradients(ids, targets)
+    assert shapes[0] == (40, network.width)
+
+
+def test_an_edit_or_a_subclass_can_set_the_places_of_one_id_apart():
+    network, ids, _ = sharing_network()
+    with network.editing({"embedded": np.eye(32, 128)}):
+        np.testing.assert_allclose(network.forward(ids)[0], network.scores(ids))
+
+    class Placed(Transformer):
+        def embed(self, places):
+            table = {"positions": np.zeros((self.context_length, self.width))}
+            return layers.chain(super().embed(places), layers.add_positions(table, places))
+
+    assert_gradients_are_the_textbook_ones(*sharing_network(Placed))
 
 
 def test_frozen_weights_cost_no_gradient():

@@ -4,6 +4,7 @@ import pytest
 from lessonlib.neural import Network, train
 from lessonlib.neural.optimizers import (
     AdamW,
+    GradientDescent,
     Muon,
     adamw,
     clip_gradients,
@@ -110,3 +111,33 @@ def test_train_takes_an_optimizer_by_name_or_as_an_object(name, kind):
     for wrong in ({"optimizer": kind}, {"optimizer": kind(), "weight_decay": 0.1}):
         with pytest.raises(ValueError, match="must be"):
             losses(**wrong)
+
+
+def updated(optimizer, w, g):
+    parameters = {"inner.weights": w, "bias": w[0].copy()}
+    optimizer.update(parameters, {"inner.weights": g, "bias": g[0].copy()}, 0.1)
+    return parameters
+
+
+def clipped(g):
+    gradients = {"g": g}
+    clip_gradients(gradients, 1)
+    return gradients
+
+
+STEPS = {
+    "adamw": lambda w, g: adamw(w, g, w, w, 2, rate=0.1, weight_decay=0.5),
+    "muon": lambda w, g: muon(w, g, w, rate=0.1, weight_decay=0.5),
+    "orthogonalise": lambda w, g: orthogonalise(g),
+    "clip_gradients": lambda w, g: clipped(g),
+    "GradientDescent": lambda w, g: updated(GradientDescent(), w, g),
+    "AdamW": lambda w, g: updated(AdamW(0.5), w, g),
+    "Muon": lambda w, g: updated(Muon(0.5), w, g),
+}
+
+
+@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
+@pytest.mark.parametrize("dtype", [int, np.int8, np.uint8])
+def test_whole_numbers_give_the_result_of_the_same_floats(step, dtype):
+    w_and_g = np.random.default_rng(0).integers(100, size=(2, 3, 4))
+    np.testing.assert_equal(step(*w_and_g.astype(dtype)), step(*w_and_g.astype(float)))
