@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,8 +35,7 @@ def norm(parameters: Arrays, prefix: str, epsilon: float, *, centre: bool) -> La
     def forward(x: Floats) -> tuple[Floats, Backward]:
         x = _centred(x) if centre else x
         scale = 1 / np.sqrt(_mean_product(x, x) + epsilon)
-        factors = _spread(scale, x)
-        factors *= gain
+        factors = scale * gain
         y = x * factors
         if bias is not None:
             y += bias
@@ -132,8 +132,7 @@ def erf(x: Floats) -> Floats:
 
 def floats(x: NDArray[Any]) -> Floats:
     """`x` itself, unless it holds whole numbers, whose arithmetic would round and wrap around."""
-    array = np.asarray(x)
-    return array.astype(float) if array.dtype.kind in "biu" else x
+    return x.astype(float) if isinstance(x, np.ndarray) and x.dtype.kind in "biu" else x
 
 
 def make_floats(gradients: Arrays, *others: Arrays) -> None:
@@ -150,26 +149,28 @@ def rows(x: Floats) -> Floats:
 
 def times(x: Floats, matrix: Floats) -> Floats:
     """``x @ matrix``, as one large product where NumPy would make many small ones."""
-    x = floats(x)
     return x @ matrix if x.ndim == 2 else (rows(x) @ matrix).reshape(*x.shape[:-1], -1)
 
 
 def sum_by_id(ids: Ints, d_y: Floats, n_ids: int) -> Floats:
     """A table's gradient: for each of its rows, the sum over every place that looked it up."""
-    d_y = floats(d_y)
-    sums = np.zeros((n_ids, d_y.shape[-1]), dtype=d_y.dtype)
-    add_by_id(sums, ids, d_y)
-    return sums
+    return add_by_id(np.zeros((n_ids, d_y.shape[-1]), dtype=floats(d_y).dtype), ids, d_y)
 
 
-def add_by_id(sums: Floats, ids: Ints, d_y: Floats) -> None:
+def add_by_id(sums: Floats, ids: Ints, d_y: Floats) -> Floats:
     """``np.add.at(sums, ids, d_y)``, on single values: that is many times faster than on rows."""
     n_ids, width = sums.shape
     if n_ids < ids.size:
-        cells = np.arange(n_ids * width).reshape(n_ids, width).take(ids, axis=0)
+        cells = _numbered(n_ids, width).take(ids, axis=0)
     else:
         cells = np.add.outer(ids * width, np.arange(width))
     np.add.at(sums.ravel(), cells.ravel(), d_y.ravel())
+    return sums
+
+
+@lru_cache(maxsize=4)
+def _numbered(n_rows: int, width: int) -> Ints:
+    return np.arange(n_rows * width).reshape(n_rows, width)
 
 
 def _turn(x: Floats, turns: NDArray[Any]) -> Floats:

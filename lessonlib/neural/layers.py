@@ -156,7 +156,7 @@ def linear(parameters: Arrays, prefix: str = "", *, frozen: Container[str] = ())
 
     Weights that are named in `frozen` get no gradient, which halves the work of the way back.
     """
-    weights, bias = parameters[prefix + "weights"], parameters.get(prefix + "bias")
+    weights, bias = floats(parameters[prefix + "weights"]), parameters.get(prefix + "bias")
 
     def forward(x: Floats) -> tuple[Floats, Backward]:
         y = times(x, weights)

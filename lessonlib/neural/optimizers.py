@@ -9,7 +9,7 @@ import numpy as np
 
 from lessonlib._arguments import Floats, check_count, check_gamma, check_not_negative
 from lessonlib._fast.adam import Moments
-from lessonlib._fast.layers import make_floats
+from lessonlib._fast.layers import floats, make_floats
 from lessonlib._state import part, under
 from lessonlib.neural.layers import Arrays
 from lessonlib.neural.switch import on_textbook
@@ -120,8 +120,8 @@ class GradientDescent:
 
     def update(self, parameters: Arrays, gradients: Arrays, rate: float) -> None:
         """Change `parameters` by one step."""
-        make_floats(gradients, parameters)
         for name, gradient in gradients.items():
+            parameters[name] = floats(parameters[name])
             parameters[name] -= rate * gradient
 
     def state(self) -> Arrays:
