@@ -43,14 +43,14 @@ TransformerModel(steps=1000, progress=report).fit(corpus)
 
 
 def run() -> Iterator[Row | Missing]:
-    """The median step of each version, whose losses must agree."""
+    """The mean step of each version, whose losses must agree."""
     with TemporaryDirectory() as earlier:
         if not _unpack(earlier):
             yield Missing(f"commit {COMMIT}", "run this in a full Git clone")
             return
         for unit, target in TARGETS.items():
             pairs = [_step_times(unit, Path(earlier)) for _ in range(PAIRS)]
-            ours, theirs = np.median(pairs, axis=(0, 2)).tolist()
+            ours, theirs = np.mean(pairs, axis=(0, 2)).tolist()
             work = f"A step of `TransformerModel()` on `{unit}`"
             yield Row(work, f"commit `{COMMIT}`", ours, theirs, target)
 
