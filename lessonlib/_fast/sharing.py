@@ -7,20 +7,13 @@ with one system message do, have equal vectors there, and their gradients can be
 # Without this, the annotations of the inner functions would be evaluated at every step.
 from __future__ import annotations
 
-import copy
 from itertools import pairwise
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lessonlib._arguments import Floats, Ints
-from lessonlib._fast.layers import Arrays, Backward, Layer, add_by_id, rows
-
-Net = TypeVar("Net", bound=Any)
-
-# With fewer tokens times the square of the width, finding the repeats costs more than it saves.
-_WORTH_SHARING = 2**22
+from lessonlib._fast.layers import Arrays, Backward, Layer, rows
 
 
 class Distinct:
@@ -58,46 +51,6 @@ class Distinct:
             return y.take(self._index, axis=0), back
 
         return forward
-
-
-def sharing_first_qkv(network: Net, ids: Ints) -> Net:
-    """A transformer that computes its first block's queries, keys and values once for each ID.
-
-    Unless positions are added to the embeddings, those depend on the ID alone.
-    """
-    if network.design.positions == "learned" or ids.size * network.width**2 < _WORTH_SHARING:
-        return network
-
-    def linear(name: str) -> Layer:
-        layer: Layer = network.linear(name)
-        return _once_an_id(ids, layer) if name == "block0.qkv" else layer
-
-    sharing = copy.copy(network)
-    sharing.linear = linear
-    return sharing
-
-
-def _once_an_id(ids: Ints, layer: Layer) -> Layer:
-    """`layer` on the first place of each ID, which also gets the gradient of its other places."""
-    _, firsts, index = np.unique(ids.ravel(), return_index=True, return_inverse=True)
-    repeats = np.flatnonzero(firsts[index] != np.arange(ids.size))
-
-    def forward(x: Floats) -> tuple[Floats, Backward]:
-        distinct = rows(x).take(firsts, axis=0)
-        if (distinct.take(index, axis=0) != rows(x)).any():  # an edit has set the places apart
-            return layer(x)
-        y, layer_back = layer(distinct)
-
-        def back(d_y: Floats) -> tuple[Floats, Arrays]:
-            totals = rows(d_y).take(firsts, axis=0)
-            add_by_id(totals, index[repeats], rows(d_y).take(repeats, axis=0))
-            d_x = np.zeros(x.shape, totals.dtype)
-            rows(d_x)[firsts], gradients = layer_back(totals)
-            return d_x, gradients
-
-        return y.take(index.reshape(ids.shape), axis=0), back
-
-    return forward
 
 
 def _up_to_last(marks: NDArray[np.bool_]) -> NDArray[np.bool_]:

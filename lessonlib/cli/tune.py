@@ -11,7 +11,7 @@ from lessonlib.cli._published import add_model_argument, published
 from lessonlib.cli._runs import add_run_arguments, advising
 from lessonlib.cli._texts import add_encoding_argument, refuse_reading_twice
 from lessonlib.pretrained import tune
-from lessonlib.pretrained._options import MOST, Settings
+from lessonlib.pretrained._options import MOST, RATE_FOR_A_TEXT, Settings
 
 EXAMPLE = Path(__file__).with_name("example.jsonl")
 
@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--learning-rate",
         type=number(lambda rate: 0 < rate < math.inf, "a number above 0"),
         metavar="RATE",
-        help=f"Adam's highest rate (default: {usual.learning_rate})",
+        help=f"Adam's highest rate (default: {usual.learning_rate}, {RATE_FOR_A_TEXT} for a text)",
     )
     parser.add_argument(
         "--keep",

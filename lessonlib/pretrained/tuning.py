@@ -15,7 +15,7 @@ from lessonlib.neural.adapters import LoRA
 from lessonlib.neural.optimizers import AdamW, rate_at
 from lessonlib.neural.runs import Run, best_of, tenths
 from lessonlib.neural.training import reporter
-from lessonlib.pretrained._options import Settings
+from lessonlib.pretrained._options import RATE_FOR_A_TEXT, Settings
 from lessonlib.pretrained._stopped import checkpoints, claimed, terms_of
 from lessonlib.pretrained.batching import InParts, batches, mean_loss
 from lessonlib.pretrained.chat import template_of
@@ -55,7 +55,8 @@ def tune(
         raise ValueError("resume needs the output that holds the stopped run")
     with nullcontext() if folder is None else claimed(folder, resume) as stopped:
         given = {name: value for name, value in settings.items() if value is not None}
-        chosen = Settings().changed(**given) if stopped is None else stopped.settings_like(given)
+        usual = Settings(learning_rate=RATE_FOR_A_TEXT) if len(rows.texts) == 1 else Settings()
+        chosen = usual.changed(**given) if stopped is None else stopped.settings_like(given)
         model = model if isinstance(model, Pretrained) else load_for_tuning(model)
         take_adapter_apart(model)
         examples = examples_of(rows, model, chosen.max_length, chosen.seed, held)
