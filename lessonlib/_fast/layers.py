@@ -154,12 +154,9 @@ def times(x: Floats, matrix: Floats) -> Floats:
 
 def sum_by_id(ids: Ints, d_y: Floats, n_ids: int) -> Floats:
     """A table's gradient: for each of its rows, the sum over every place that looked it up."""
-    return add_by_id(np.zeros((n_ids, d_y.shape[-1]), dtype=floats(d_y).dtype), ids, d_y)
-
-
-def add_by_id(sums: Floats, ids: Ints, d_y: Floats) -> Floats:
-    """``np.add.at(sums, ids, d_y)``, on single values: that is many times faster than on rows."""
-    n_ids, width = sums.shape
+    width = d_y.shape[-1]
+    sums = np.zeros((n_ids, width), dtype=floats(d_y).dtype)
+    # np.add.at is many times faster on single values than on rows.
     if n_ids < ids.size:
         cells = _numbered(n_ids, width).take(ids, axis=0)
     else:

@@ -41,7 +41,8 @@ def attention(
     array([[[2.],
             [3.]]])
     """
-    n_keys, sharing = key_heads or heads, heads // (key_heads or heads)
+    n_keys = key_heads or heads
+    sharing = heads // n_keys
 
     def forward(qkv: Floats) -> tuple[Floats, Backward]:
         Q, K, V = np.split(_apart(qkv, heads + 2 * n_keys), [heads, heads + n_keys], axis=1)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lessonlib._arguments import Floats, Ints, Seed, check_count, check_positive
-from lessonlib.neural import layers
+from lessonlib.neural import switch
 from lessonlib.neural._checks import as_ids, as_optional_id, check_dtype, check_parameters
-from lessonlib.neural.layers import Arrays, Backward, chain, embedding, linear, tanh
+from lessonlib.neural.layers import Arrays, Backward, chain, cross_entropy, embedding, linear, tanh
 from lessonlib.neural.mixers import Average, Concatenate, Mask, Mixer
 from lessonlib.softmax import softmax
 
@@ -113,7 +113,7 @@ class Network:
     def loss(self, contexts: ArrayLike, targets: ArrayLike) -> float:
         """The mean cross-entropy of the targets, in nats."""
         contexts, targets = self.as_rows(contexts, targets)
-        return layers.cross_entropy(self._forward(contexts)[0], targets, overwrite=True)[0]
+        return _loss(self._forward(contexts)[0], targets)[0]
 
     def gradients(self, contexts: ArrayLike, targets: ArrayLike) -> Arrays:
         """The gradient of `loss` with respect to each of `parameters`, under the same names."""
@@ -124,7 +124,7 @@ class Network:
     ) -> tuple[float, Arrays]:
         """The forward and backward passes of a training step, on what `as_rows` gave."""
         scores, back = self._forward(contexts)
-        loss, d_scores = layers.cross_entropy(scores, targets, overwrite=True)
+        loss, d_scores = _loss(scores, targets)
         return loss, back(d_scores)[1]
 
     def as_rows(self, contexts: ArrayLike, targets: ArrayLike) -> tuple[Ints, Ints]:
@@ -158,6 +158,12 @@ class Network:
                 f"contexts must have {self._context_length} IDs a row, got shape {ids.shape}"
             )
         return np.atleast_2d(ids)
+
+
+def _loss(logits: Floats, targets: Ints) -> tuple[float, Floats]:
+    if switch.on_textbook():
+        return switch.cross_entropy(logits, targets)
+    return cross_entropy(logits, targets, overwrite=True)
 
 
 def _start(

@@ -11,7 +11,6 @@ import numpy as np
 from lessonlib._arguments import Floats, Ints
 from lessonlib._fast import layers as fast
 from lessonlib._fast.attention import CausalMask, Remember, tiled_attention
-from lessonlib._fast.sharing import Net, sharing_first_qkv
 from lessonlib.neural import heads, layers
 from lessonlib.neural.design import Design
 from lessonlib.neural.layers import Arrays, Layer
@@ -26,7 +25,8 @@ def textbook() -> Iterator[None]:
 
     Those are `heads.attention` and `heads.rotate`; `layers.layer_norm`, `layers.rms_norm` and
     `layers.cross_entropy`; and `optimizers.adamw` and `optimizers.clip_gradients`. Edit one, or
-    assign another function to its name, and the run changes. Outside, faster forms of them run.
+    assign another function to its name, and the run changes. Outside, a faster form runs in the
+    place of each one that is slow.
 
     >>> from lessonlib.neural import Transformer
     >>> network = Transformer(5, 5, width=8, heads=2)
@@ -50,6 +50,7 @@ def attention(
     on_scores: Callable[[Ints], Layer],
     remember: Remember | None,
 ) -> Layer:
+    """`heads.attention` under a `mask`, after a layer on its queries and keys."""
     if not on_textbook():
         return tiled_attention(n_heads, key_heads, mask, on_queries_and_keys, on_scores, remember)
     steps_back, visible = mask.between(0, mask.places.shape[1])
@@ -102,10 +103,6 @@ def unit_rms(design: Design) -> Layer:
         return y, lambda d_y: (back(d_y)[0], {})
 
     return forward
-
-
-def sharing(network: Net, ids: Ints) -> Net:
-    return network if on_textbook() else sharing_first_qkv(network, ids)
 
 
 def cross_entropy(logits: Floats, targets: Ints) -> tuple[float, Floats]:

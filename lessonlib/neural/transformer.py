@@ -80,8 +80,8 @@ class Transformer:
         That pass gives the gradient of each parameter. With `rng`, dropout acts.
         """
         rows = _checks.as_sequences(ids, self)
-        body = (switch.sharing(self, rows) if type(self) is Transformer else self).body(rows, rng)
-        logits, back = chain(*body, inference.choose(ids, at), self.predict())(rows)
+        network = chain(*self.body(rows, rng), inference.choose(ids, at), self.predict())
+        logits, back = network(rows)
 
         def backward(d_logits: Floats) -> Arrays:
             return {name: g for name, g in back(d_logits)[1].items() if name not in self.frozen}
@@ -219,7 +219,7 @@ class Transformer:
         """The mean cross-entropy in nats. Each ID has a target, or -1 to leave it out."""
         ids, targets = self.as_rows(ids, targets)
         at = targets != IGNORE
-        return layers.cross_entropy(self.scores(ids, at), targets[at], overwrite=True)[0]
+        return switch.cross_entropy(self.scores(ids, at), targets[at])[0]
 
     def gradients(self, ids: ArrayLike, targets: ArrayLike) -> Arrays:
         """The gradient of `loss` with respect to each of `parameters`, under the same names."""

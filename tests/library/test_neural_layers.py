@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from lessonlib._fast import layers as fast
-from lessonlib.neural import RECIPE, Transformer, layers, textbook
+from lessonlib.neural import layers
 from lessonlib.neural.heads import attention, rotate
 from tests.library.slopes import slopes
 
@@ -140,50 +140,6 @@ def test_the_tuned_layers_are_the_textbook_ones():
         np.testing.assert_allclose([tuned_y, tuned_d_x], [y, d_x])
         for name in gradients | tuned_gradients:
             np.testing.assert_allclose(tuned_gradients[name], gradients[name])
-
-
-def sharing_network(kind=Transformer, **settings):
-    """A network, IDs and targets, of a size at which the first block is run once for each ID."""
-    network = kind(40, 40, RECIPE, zero_start=False, dtype=float, **settings)
-    return network, *np.random.default_rng(0).integers(40, size=(2, 8, 32))
-
-
-def assert_gradients_are_the_textbook_ones(network, ids, targets):
-    with textbook():
-        expected = network.gradients(ids, targets)
-    for name, gradient in network.gradients(ids, targets).items():
-        np.testing.assert_allclose(gradient, expected[name], atol=1e-12)
-
-
-@pytest.mark.parametrize("positions", ["rotary", "learned"])
-def test_repeated_ids_get_the_textbook_gradients(positions):
-    network, ids, targets = sharing_network(positions=positions, biases=True)
-    # Vectors that are equal for any other reason than their ID have gradients of their own.
-    network.parameters["embeddings"][1] = network.parameters["embeddings"][0]
-    if positions == "learned":
-        network.parameters["positions"][...] = 0
-    assert_gradients_are_the_textbook_ones(network, ids, targets)
-
-
-def test_the_first_block_projects_each_id_once(monkeypatch):
-    network, ids, targets = sharing_network()
-    shapes = []
-    monkeypatch.setattr(layers, "times", lambda x, w: shapes.append(x.shape) or x @ w)
-    network.gradients(ids, targets)
-    assert shapes[0] == (40, network.width)
-
-
-def test_an_edit_or_a_subclass_can_set_the_places_of_one_id_apart():
-    network, ids, _ = sharing_network()
-    with network.editing({"embedded": np.eye(32, 128)}):
-        np.testing.assert_allclose(network.forward(ids)[0], network.scores(ids))
-
-    class Placed(Transformer):
-        def embed(self, places):
-            table = {"positions": np.zeros((self.context_length, self.width))}
-            return layers.chain(super().embed(places), layers.add_positions(table, places))
-
-    assert_gradients_are_the_textbook_ones(*sharing_network(Placed))
 
 
 def test_frozen_weights_cost_no_gradient():

@@ -5,7 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lessonlib.neural import Cache, TransformerModel, heads, layers, optimizers, textbook, train
+from lessonlib.neural import (
+    Cache,
+    Network,
+    TransformerModel,
+    heads,
+    layers,
+    optimizers,
+    textbook,
+    train,
+)
 from lessonlib.neural.adapters import LoRA
 from tests.library.test_neural_design import DESIGNS, LearnedDistances, build, each_design
 from tests.library.test_neural_runs import CORPUS, SMALL, assert_same, reloaded, stopped_at
@@ -63,6 +72,14 @@ def test_an_edit_changes_the_run_inside_the_block_alone(name, monkeypatch):
     with textbook():
         assert not np.allclose(trained(build(design)), usual, rtol=1e-3)
     assert np.array_equal(trained(build(design)), usual)
+
+
+def test_a_learners_own_loss_needs_no_more_arguments_than_the_formula(monkeypatch):
+    monkeypatch.setattr(layers, "cross_entropy", lambda logits, targets: (7.0, 0 * logits))
+    network = Network(3, 3, context_length=1, width=2)
+    assert 7 not in (network.loss([0], 1), build().loss(IDS, TARGETS))
+    with textbook():
+        assert network.loss([0], 1) == build().loss(IDS, TARGETS) == 7
 
 
 def test_an_edit_of_clipping_changes_the_run(monkeypatch):
