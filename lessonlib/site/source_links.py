@@ -2,8 +2,10 @@
 
 import re
 from importlib import import_module
+from inspect import isfunction
 
 from sphinx.application import Sphinx
+from sphinx.pycode import ModuleAnalyzer
 
 _SHORTENED_NAME = re.compile(r"(?<![:`])`~[\w.]+`")
 
@@ -11,7 +13,18 @@ _SHORTENED_NAME = re.compile(r"(?<![:`])`~[\w.]+`")
 def _module_of_class(app: Sphinx, module: str | None, name: str) -> str | None:
     """A cached property gives its module as functools, which viewcode would then publish."""
     owner, _, member = name.partition(".")
-    return str(getattr(import_module(module), owner).__module__) if module and member else None
+    if not (module and member):
+        return None
+    kind = getattr(import_module(module), owner)
+    return str((method if isfunction(method := vars(kind).get(member)) else kind).__module__)
+
+
+def _with_methods(app: Sphinx, module: str) -> tuple[str, dict[str, tuple[str, int, int]]] | None:
+    """Some of `Transformer`'s methods are functions of other modules, and need its name there."""
+    if not module.startswith("lessonlib.neural."):
+        return None
+    (source := ModuleAnalyzer.for_module(module)).find_tags()
+    return source.code, {f"Transformer.{n}": tag for n, tag in source.tags.items()} | source.tags
 
 
 def _link_shortened_names(
@@ -24,3 +37,4 @@ def _link_shortened_names(
 def register(app: Sphinx) -> None:
     app.connect("autodoc-process-docstring", _link_shortened_names)
     app.connect("viewcode-follow-imported", _module_of_class)
+    app.connect("viewcode-find-source", _with_methods)
