@@ -50,7 +50,7 @@ def read_training_text(
     read = arguments.read or usual or usual_reading(arguments.unit)
     others = [] if other is None else read_files([other], arguments, read)
     texts = _read_enough(arguments, read, 2)
-    if apart and others and overlap(texts, others[0]):
+    if apart and overlap(texts, others):
         raise ValueError(
             f"{other} is in the training text, or holds it, so it cannot show how the model does "
             "on new text; keep it apart"

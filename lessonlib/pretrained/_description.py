@@ -18,6 +18,8 @@ def read_description(
     source: Source, settings: Json, config: Mapping[str, Any]
 ) -> tuple[Json, dict[str, str]]:
     """The tokenizer, and each marker that has a name. `settings` is its tokenizer_config.json."""
+    if settings.get("split_special_tokens"):
+        raise ValueError("its tokenizer sets split_special_tokens, which is not supported")
     older = source.json("special_tokens_map.json", optional=True)
     if "added_tokens_decoder" in settings:
         older = {}

@@ -9,7 +9,7 @@ from lessonlib._arguments import check_count, check_positive, check_within
 #: The most that each setting may be.
 MOST = {"steps": 1_000_000, "rank": 256, "batch_size": 1024, "max_length": 1_000_000}
 
-#: One text has no form of answer to learn. At the usual rate, it is soon learned by heart.
+#: At the usual rate, a text is soon learned by heart, and more is forgotten.
 RATE_FOR_A_TEXT = 0.0003
 
 _PASSES, _MOST_PASSES, _ENOUGH_STEPS = 3, 10, 30

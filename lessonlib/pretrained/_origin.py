@@ -1,6 +1,7 @@
 """What a loaded model remembers of its files, so that it can be written in the same layout."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -38,6 +39,8 @@ class Origin:
     address: tuple[str, str | None] | None
     #: Those of `files` that are the base model's, and not an adapter's.
     base_files: dict[str, Path]
+    #: A digest of some values of each parameter, as they were loaded.
+    samples: dict[str, int]
 
     @classmethod
     def of(cls, base: Source, given: Source, layout: Layout, network: Transformer) -> Self:
@@ -48,7 +51,8 @@ class Origin:
             if name.endswith((".json", ".txt", ".jinja")) and name not in (INDEX, _peft.CONFIG)
         }
         base_files = _peft.files_of_base(base)
-        return cls(layout, network.design, files, descriptions, base.address(), base_files)
+        samples = {name: _sampled(array) for name, array in network.parameters.items()}
+        return cls(layout, network.design, files, descriptions, base.address(), base_files, samples)
 
     @cached_property
     def base_digests(self) -> dict[str, str]:
@@ -81,19 +85,29 @@ class Origin:
         write_folder(folder, WEIGHTS, published_arrays(self.layout, plain), files, _OPTIONAL)
 
     def save_adapter(self, lora: LoRA, folder: Path) -> None:
-        config, arrays = _peft.describe(lora, self.layout, *self.base_address())
+        config, arrays = _peft.describe(lora, self.layout, *self.base_address(lora))
         prepare_folder(folder, "an adapter", _peft.WEIGHTS)
         files = {n: data for n, data in self.descriptions.items() if n not in self.base_files}
         files[_peft.CONFIG] = json.dumps(config, indent=2).encode()
         write_folder(folder, _peft.WEIGHTS, arrays, files, _BESIDE_AN_ADAPTER, **self.base_digests)
 
-    def base_address(self) -> tuple[str, str | None]:
+    def base_address(self, lora: LoRA) -> tuple[str, str | None]:
         if self.address is None:
             raise ValueError(
                 "an adapter cannot be the base of another; go on from it with tune, or first "
                 "save it as a whole model with lessonlib.saving.save"
             )
+        if any(_sampled(lora.parameters[name]) != sample for name, sample in self.samples.items()):
+            raise ValueError(
+                "the model's own weights have changed since it was loaded, so an adapter alone "
+                "would not give it back; save it whole, with its method save"
+            )
         return self.address
+
+
+def _sampled(array: Floats) -> int:
+    """Training or merging changes nearly every value, and reading them all would slow loading."""
+    return zlib.crc32((array[::13, ::17] if array.ndim == 2 else array).astype("f4").tobytes())
 
 
 def prepare_folder(folder: Path, kind: str, weights: str) -> None:

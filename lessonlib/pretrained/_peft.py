@@ -84,7 +84,9 @@ class Adapter:
 
     def _check_base(self, digests: Mapping[str, str]) -> None:
         for name, path in files_of_base(self.base).items():
-            if sha256_of(path) != digests.get(name):
+            # A file that was not there during tuning, such as a chat template, may be added.
+            is_checked = name in digests or name.endswith(".safetensors")
+            if is_checked and sha256_of(path) != digests.get(name):
                 raise ValueError(
                     f"its base model {self.base.name} has changed since it was tuned, as the "
                     f"digest of {name} shows; name a copy of the earlier model in {CONFIG}, or "

@@ -1,6 +1,7 @@
 """What a run of `tune` keeps in its folder, so that it can be stopped and resumed."""
 
 import hashlib
+import json
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -123,20 +124,26 @@ def checkpoints(
             raise ValueError("the adapter holds NaN or infinity")
         if not run.over:
             Stopped(settings, before, adapters, run.state()).write(folder)
-        if stale:  # the earlier config, which with the new weights would load as a wrong model
-            stale.pop().unlink(missing_ok=True)
+        _drop_another_scale(folder / _peft.CONFIG, model.network)
         model.save_adapter(folder)
         if run.over:
             (folder / UNFINISHED).unlink(missing_ok=True)
 
     has_earlier, resuming = (folder / _peft.WEIGHTS).exists(), (folder / UNFINISHED).exists()
-    stale = [] if resuming else [folder / _peft.CONFIG]
     return Checkpoints(folder, write, note, has_earlier=has_earlier, resuming=resuming)
+
+
+def _drop_another_scale(config: Path, lora: Any) -> None:
+    """Weights are written first, and beside an earlier adapter's alpha they would load wrongly."""
+    with suppress(FileNotFoundError, ValueError):
+        found = json.loads(config.read_bytes())
+        if found.get("lora_alpha") != lora.alpha or found.get("use_rslora"):
+            config.unlink()
 
 
 def terms_of(model: Pretrained, lora: LoRA, examples: Examples) -> dict[str, str]:
     """What a run must be resumed with. An adapter's values are not among them: it holds its own."""
-    model._origin.base_address()  # an adapter that could not be saved is refused now
+    model._origin.base_address(lora)  # an adapter that could not be saved is refused now
     files = {n: path for n, path in model.files.items() if n not in (_peft.CONFIG, _peft.WEIGHTS)}
     data = hashlib.sha256()
     for example in [*examples.train, *examples.held_out]:

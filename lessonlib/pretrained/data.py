@@ -110,7 +110,10 @@ def _take_example(fields: dict[str, object]) -> str | list[Message]:
         messages = _messages(_only(turns))
     elif names.ASKING.intersection(keys) and names.ANSWERING.intersection(keys):
         question = (take(*names.QUESTION) or take(*names.LOOSE_QUESTION)) | take(*names.DETAIL)
+        is_multiple_choice = "a" in keys and "b" in keys
         answer = take(*names.ANSWER) or take(*names.LOOSE_ANSWER)
+        if is_multiple_choice and "a" in answer:
+            raise ValueError("its keys 'a' and 'b' look like choices; call the right one 'answer'")
         if not (question and answer):
             raise ValueError(f"it has an empty {'answer' if question else 'question'}")
         messages = _side("user", list(question.values())) + _side("assistant", [_only(answer)])
@@ -162,6 +165,10 @@ def _messages(turns: object) -> list[Message]:
 def _message(turn: object) -> Message:
     found = keyed(turn.items()) if isinstance(turn, Mapping) else {}
     message = keyed((_SHAREGPT.get(key, key), value) for key, value in found.items())
+    # A weight that says to learn the answers, and only them, says what is done anyway.
+    is_answer = str(message.get("role")).lower() in ("assistant", "gpt")
+    if message.get("weight") == is_answer:
+        del message["weight"]
     others = [value for key, value in message.items() if key not in ("role", "content")]
     if not (message.keys() >= {"role", "content"} and all(map(_is_empty, others))):
         got = list(found) or turn

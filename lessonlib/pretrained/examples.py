@@ -25,7 +25,7 @@ _OPENING_TOKENS = 12
 class Examples(NamedTuple):
     train: list[Example]
     held_out: list[Example]
-    #: Whether what is held out is to choose between copies of the model. A few rows are not.
+    #: Whether what is held out is to choose between copies of the model. A few answers are not.
     can_choose: bool
     is_chat: bool
     #: A held-out question, or the opening of a held-out text, and the IDs that ask it.
@@ -60,9 +60,7 @@ def examples_of(
         held_out, asked = [examples[i] for i in held], asked and [asked[i] for i in held]
         train = _without(held_out, examples)
 
-    can_choose = (
-        validation is not None or len(data.texts) == 1 or len(held_out) >= _ENOUGH_TO_CHOOSE
-    )
+    can_choose = bool(validation or data.texts) or len(held_out) >= _ENOUGH_TO_CHOOSE
     ids, targets = held_out[0]
     prompt = ids[: np.argmax(targets != IGNORE) + 1 if asked else _OPENING_TOKENS]
     question = asked[0] if asked else model.tokenizer.decode(targets[: len(prompt) - 1])
@@ -115,7 +113,8 @@ def _without(held_out: Sequence[Example], examples: Sequence[Example]) -> list[E
 
 
 def _check_apart(data: Data, validation: Data, n_examples: int, n_left: int) -> None:
-    if not n_left or (len(validation.texts) == 1 and overlap(data.texts, validation.texts[0])):
+    learned = set(data.texts).difference(validation.texts)
+    if not n_left or overlap([text for text in data.texts if text in learned], validation.texts):
         raise ValueError(
             f"the validation data, {validation.name}, is in the training data, or holds it, so it "
             "cannot show how the model does on new data; keep it apart"

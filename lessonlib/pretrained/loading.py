@@ -49,6 +49,8 @@ def take_adapter_apart(model: Pretrained) -> None:
     """If `load_pretrained` merged an adapter into `model`, make it as `load_for_tuning` would."""
     origin = model._known_origin
     if origin is not None and origin.address is None and not isinstance(model.network, LoRA):
+        if not origin.files[_peft.CONFIG].exists():
+            return
         again = load_for_tuning(origin.files[_peft.CONFIG].parent)
         assert isinstance(again.network, LoRA)
         merged, given = again.network.merged().parameters, model.network.parameters

@@ -112,7 +112,9 @@ def read_template(source: Source, settings: Mapping[str, Any]) -> str | None:
         return source.text("chat_template.jinja")
     found = settings.get("chat_template")
     if isinstance(found, list):
-        found = {entry["name"]: entry["template"] for entry in found}.get("default")
+        found = {entry["name"]: entry["template"] for entry in found}
+    if isinstance(found, dict):
+        found = found.get("default")
     return None if found is None else str(found)
 
 

@@ -55,7 +55,7 @@ def tune(
         raise ValueError("resume needs the output that holds the stopped run")
     with nullcontext() if folder is None else claimed(folder, resume) as stopped:
         given = {name: value for name, value in settings.items() if value is not None}
-        usual = Settings(learning_rate=RATE_FOR_A_TEXT) if len(rows.texts) == 1 else Settings()
+        usual = Settings(learning_rate=RATE_FOR_A_TEXT) if rows.texts else Settings()
         chosen = usual.changed(**given) if stopped is None else stopped.settings_like(given)
         model = model if isinstance(model, Pretrained) else load_for_tuning(model)
         take_adapter_apart(model)

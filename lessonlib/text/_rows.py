@@ -31,8 +31,14 @@ _SPACE = re.compile(r"\s*")
 _OPENS_A_ROW = re.compile(r"""[\s\[]{0,80}(\{|\[\s*[(\[])\s*["'“]""")
 _YAML_KEY = re.compile(r"""^[ \t{-]*["']?([a-z_]+)["']?:""", re.MULTILINE)
 _NOT_YAML = re.compile(r"^(?![\s#`\[\]{}-]|//|\w+:).", re.MULTILINE)
+# Messages, or SQuAD's answers, as pandas writes them in a cell.
+_NESTED = re.compile(r"""\[\{["'](role|from|content)["']:|\{'text': (\[|array)""")
 _MARKDOWN_TABLE = re.compile(r"-:? ?\| ?:?-")
 _COLUMN_NAME = re.compile(r"\w[\w .-]{0,29}(?<!\.)")
+
+
+class _Nested(ValueError):
+    pass
 
 
 def rows_in(name: str, text: str) -> Rows | None:
@@ -47,7 +53,11 @@ def rows_in(name: str, text: str) -> Rows | None:
     if suffix in (".yaml", ".yml", ".toml", ".xml"):
         raise ValueError(f"{name} is {suffix[1:].upper()}, which is not read; use JSON or CSV")
     sample = text[:_SAMPLE_CHARACTERS]
-    if not _NOT_YAML.search(sample) and _is_an_example(_YAML_KEY.findall(sample)):
+    if sample.lstrip().startswith("<?xml"):
+        raise ValueError(f"{name} is XML, which is not read; use JSON or CSV")
+    # Lines that open with "Question:" and "Answer:" are a text, unless they are items of a list.
+    keys = _YAML_KEY.findall(sample.lower() if sample.lstrip().startswith("- ") else sample)
+    if not _NOT_YAML.search(sample) and _is_an_example(keys):
         raise ValueError(
             f"{name} looks like YAML, or JSON among other lines; use plain JSON or CSV"
         )
@@ -141,15 +151,18 @@ def _table(name: str, text: str, is_named: bool) -> Rows | None:
     try:
         *titles, header = islice(reader, number)
         keyed(zip(header, header, strict=True))
+        keys = [header[0] or "index", *header[1:]]  # pandas gives its index no name
         number += 1
         for cells in reader:
             if _filled(cells[len(header) :]):
                 raise ValueError(f"it has {len(cells)} cells, and the header has {len(header)}")
+            if nested := next(filter(_NESTED.match, cells), None):
+                raise _Nested(f"its cell {nested!r:.40} holds a list; save such data as JSON")
             if _filled(cells) and cells != header:
-                rows[f"row {number}"] = keyed(zip(header, cells + [""] * len(header), strict=False))
+                rows[f"row {number}"] = keyed(zip(keys, cells + [""] * len(keys), strict=False))
             number += 1
     except (csv.Error, ValueError) as error:
-        advice = "" if number == skipped + 1 else f"; {_QUOTING}"
+        advice = "" if number == skipped + 1 or isinstance(error, _Nested) else f"; {_QUOTING}"
         raise ValueError(f"{name}, row {number}: {error}{advice}") from error
     finally:
         csv.field_size_limit(limit)

@@ -18,6 +18,8 @@ compose = partial(unicodedata.normalize, "NFC")
 
 _ENOUGH_TO_JUDGE, _WRAPPING_WIDTHS = 200_000, range(35, 161)
 _SENTENCE_ENDS = tuple('.!?"”。')
+# So many passages, of so many characters, are looked for to tell whether two texts overlap.
+_N_PROBES, _PROBE = 40, 80
 
 
 def tokenize(line: str, unit: Unit = "word") -> list[str]:
@@ -103,7 +105,12 @@ def bpe_size(unit: Unit) -> int | None:
     return int(named[1])
 
 
-def overlap(texts: Iterable[str], other: str) -> bool:
-    """Whether `other` is a part of `texts`, or holds them all, whatever its white space."""
-    ours, theirs = (" ".join(normalize(text).split()) for text in ("\n".join(texts), other))
-    return bool(ours) and (theirs in ours or ours in theirs)
+def overlap(some: Iterable[str], others: Iterable[str]) -> bool:
+    """Whether most of either group of texts is found in the other, whatever their white space."""
+    a, b = (" ".join(normalize("\n".join(texts)).split()) for texts in (some, others))
+
+    def is_mostly_in(part: str, whole: str) -> bool:
+        starts = range(0, max(1, len(part) - _PROBE), len(part) // _N_PROBES + 1)
+        return 2 * sum(part[start : start + _PROBE] in whole for start in starts) > len(starts)
+
+    return bool(a and b) and (is_mostly_in(a, b) or is_mostly_in(b, a))

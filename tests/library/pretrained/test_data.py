@@ -275,6 +275,11 @@ def workbook():
         ("data.txt", "front\tback\nx\ty\nr\tb", r"\['front', 'back'\]"),
         ("data.txt", "Who?\tMe.\nWhy?\tFun.\nHow?\tSo.", "is a table"),
         ("data.yml", "a: b", "is YML"),
+        ("data.txt", "- Question: Why?\n  Answer: So.\n", "looks like YAML"),
+        ("data.txt", '<?xml version="1.0"?>\n<quiz/>', "is XML"),
+        ("data.csv", "question,A,B,correct\nWhich?,x,y,B", "look like choices"),
+        ("data.csv", "prompt,completion\n\"[{'role': 'user', 'content': 'q'}]\",a", "holds a list"),
+        ("data.csv", "question,answers\nq,{'text': ['a']}", "holds a list"),
         ("data.md", "| Question | Answer |\n|---|---|\n| Why? | So. |\n", "a Markdown table"),
         ("data.txt", "# Quiz\n- question: |\n    Why?\n  answer: So.\n", "looks like YAML"),
         ("data.txt", f"// Quiz\n{json.dumps([{'q': 1, 'a': 2}], indent=1)}", "JSON among other"),
@@ -297,6 +302,17 @@ def test_what_is_not_understood_is_refused(name, content, message):
 def test_one_row_is_not_a_list_of_rows():
     with pytest.raises(TypeError, match="a list of rows, got dict"):
         read_data({"question": "q", "answer": "a"})
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_unnamed_index_and_weights_that_change_nothing_are_passed_over():
+    turns = [
+        {"from": "human", "value": "q", "weight": 0},
+        {"from": "gpt", "value": "a", "weight": 1},
+    ]
+    expected = [*read_data([("q", "a")]).conversations.values()]
+    assert [*read_data([turns]).conversations.values()] == expected
+    assert [*read(",question,answer\n0,q,a\n", "data.csv").conversations.values()] == expected
 
 
 def test_the_names_of_columns_or_of_files_are_not_taken_for_texts():

@@ -424,3 +424,12 @@ def test_separate_adapters_are_stacked_and_can_be_tuned_on(adapter, tmp_path, st
     np.testing.assert_allclose(again.network.scores(SOME), model.network.scores(SOME), atol=1e-4)
     assert again.template.text == "its own"
     assert again.files["model.safetensors"].parent == tmp_path / "base"
+
+
+def test_a_template_may_be_one_of_a_dict_and_splitting_special_tokens_is_refused(folder):
+    settings = folder / "tokenizer_config.json"
+    settings.write_text('{"chat_template": {"tool_use": "other", "default": "usual"}}')
+    assert load_pretrained(folder).template.text == "usual"
+    settings.write_text('{"split_special_tokens": true}')
+    with pytest.raises(ValueError, match="split_special_tokens"):
+        load_pretrained(folder)

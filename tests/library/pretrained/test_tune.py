@@ -197,8 +197,8 @@ def test_a_run_that_only_does_harm_keeps_the_untuned_model_and_says_so(tune, dat
     assert np.array_equal(base, kept) and adapter("out.earlier") == earlier
 
 
-def test_a_short_text_is_judged_by_its_end_and_a_few_long_answers_are_not(tune):
-    assert examples(TEXT[:99]).can_choose
+def test_a_little_text_is_judged_by_what_is_held_out_and_a_few_long_answers_are_not(tune):
+    assert examples(TEXT[:99]).can_choose and examples('{"text": "a"}\n{"text": "b"}').can_choose
     assert not examples("\n".join(line(str(n), "long " * 14) for n in range(30))).can_choose
 
 
@@ -217,6 +217,22 @@ def test_a_failure_between_an_adapters_files_loses_no_earlier_one_and_loads_no_m
     assert (status, "now in out.earlier" in err, adapter("out.earlier")) == (1, True, earlier)
     with pytest.raises(OSError, match="config"):
         load_pretrained("out")
+
+
+def test_validation_rows_inside_a_text_are_refused_and_shared_rows_are_dropped(tune):
+    a, b, c = ("".join(answer for _, answer in random_pairs(300)[n::3]) for n in range(3))
+    with pytest.raises(ValueError, match="is in the training data"):
+        tune_in_python("base", [a + b], validation=[a[50:], b[:300] + c[:50]])
+    with pytest.warns(UserWarning, match="are not learned from"):
+        tune_in_python("base", [a, b, c], validation=[a, c[::-1]], steps=1)
+
+
+def test_an_adapter_is_not_saved_for_weights_that_no_file_holds(tune):
+    model = tune_in_python("base", random_pairs(4), steps=3)
+    model.network = model.network.merged()
+    with pytest.raises(ValueError, match="own weights have changed"):
+        tune_in_python(model, random_pairs(4), output="out")
+    assert not Path("out").exists()
 
 
 def test_examples_that_are_also_in_the_validation_file_are_not_learned_from(tune):
