@@ -27,8 +27,8 @@ class Guard:
         self._overflows: dict[str, int] = {}
         return np.errstate(over="call", invalid="ignore", call=self._overflows.__setitem__)
 
-    def check(self, step: int, gradients: Arrays) -> None:
-        loss, untrained = self._losses[step], max(self._losses[0], self._blind, 1)
+    def check(self, step: int, loss: float, gradients: Arrays) -> None:
+        untrained = max(self._losses.item(0), self._blind, 1)
         # Normalising values that overflow gives zeros, and so the harmless loss of a blind guess.
         overflows = self._overflows and loss > 0.99 * self._blind
         if (ran_away := not loss < _DIVERGED * untrained) or overflows:

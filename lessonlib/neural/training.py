@@ -53,8 +53,9 @@ def loop(
     guard = Guard(network.parameters, network.n_outputs, losses, max(rates))
     for step in range(first, len(rates) + 1):
         with guard.noting_overflow():
-            losses[step], gradients = network.loss_and_gradients(*next(batches), rng)
-            guard.check(step, gradients)
+            loss, gradients = network.loss_and_gradients(*next(batches), rng)
+            losses[step] = loss
+            guard.check(step, loss, gradients)
             if step == len(rates):  # this pass only measured what the last step did
                 return
             if clip is not None:
@@ -62,7 +63,7 @@ def loop(
             optimizer.update(network.parameters, gradients, rates[step])
         del gradients  # the next step needs their memory
         for watch in watchers:
-            watch(step + 1, len(rates), float(losses[step]))
+            watch(step + 1, len(rates), loss)
         yield step + 1
 
 
@@ -130,7 +131,7 @@ def train(
     batches = minibatches(contexts, targets, size, rng)
     copies = {0: copy.deepcopy(network)} if 0 in wanted else {}
     for done in loop(network, batches, optimizer, rates, clip, rng, losses):
-        report(done, steps, loss=float(losses[done - 1]))
+        report(done, steps, loss=losses.item(done - 1))
         if done in wanted:
             copies[done] = copy.deepcopy(network)
     return History(losses, copies)
