@@ -25,9 +25,9 @@ class Chat:
     An answer has at most `length` tokens. For the options of drawing them, see
     `lessonlib.sampling.adjust`. The cache is kept, so a turn costs only its own tokens.
 
-    The `repetition_penalty` falls on every token of the conversation; see
-    `lessonlib.sampling.penalize`. By default it is ``1.1``, but at a `temperature` of zero there
-    is none, so that the answer is the plain greedy one.
+    A `repetition_penalty` that is given falls on every token of the conversation; see
+    `lessonlib.sampling.penalize`. The default is ``1.1``, and spares earlier turns, whose form an
+    answer should keep. At a `temperature` of zero there is none, which gives the greedy answer.
     """
 
     def __init__(
@@ -46,6 +46,7 @@ class Chat:
         self._system = [] if system is None else [{"role": "system", "content": system}]
         self._length, self._ends = check_count("length", length), self._template.ends()
         self._adjust = partial(adjust, temperature=temperature, top_k=top_k, top_p=top_p)
+        self._spares_earlier_turns = repetition_penalty is None
         if repetition_penalty is None:
             repetition_penalty = USUAL_PENALTY if temperature else 1.0
         self._penalty = check_positive("repetition_penalty", repetition_penalty)
@@ -91,14 +92,17 @@ class Chat:
         model, answer, self.finished = self._model, "", False
         # A token may hold part of a character.
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        turn = self._template.encode([*self._system, question])
+        seen = turn if self._spares_earlier_turns else list(ids)
         try:
             for _ in range(min(self._length, model.network.context_length - len(ids))):
-                p = model.after(np.array(ids), self._cache, self._penalty)
+                p = model.after(np.array(ids), self._cache, self._penalty, seen)
                 token = draw(self._adjust(p), self._rng)
                 if token in self._ends:
                     self.finished = True
                     break
                 ids.append(token)
+                seen.append(token)
                 if piece := decode(model.tokenizer.spellings[token]):
                     answer += piece
                     yield piece

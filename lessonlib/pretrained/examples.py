@@ -45,9 +45,8 @@ def examples_of(
         _check_apart(data, validation, len(examples), len(train))
     elif len(data.texts) == 1:
         ids, asked = _document(data.name, data.texts[0], model), []
-        cut = (
-            len(ids) - 1 - min(math.ceil(_HELD_OUT_SHARE * (len(ids) - 1)), _MOST_HELD_OUT * length)
-        )
+        end = len(ids) - 1
+        cut = end - min(math.ceil(_HELD_OUT_SHARE * end), _MOST_HELD_OUT * length)
         train, held_out = _pieces(ids[: cut + 1], length), _pieces(ids[cut:], length)
     else:
         examples, asked = _encoded(data, model, length)

@@ -1,6 +1,6 @@
 """A published model, with the same methods as the course's own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -109,12 +109,20 @@ class Pretrained(Model):
         new = b"".join(shown[index] for index in ids)[sum(len(shown[index]) for index in typed) :]
         return prompt + new.decode(errors="replace")
 
-    def after(self, ids: Ints, cache: Cache | None = None, repetition_penalty: float = 1) -> Floats:
+    def after(
+        self,
+        ids: Ints,
+        cache: Cache | None = None,
+        repetition_penalty: float = 1,
+        seen: Sequence[int] | None = None,
+    ) -> Floats:
         """The probability of each of the tokenizer's IDs after `ids`, which are read as they are.
 
-        A padded vocabulary has further IDs that spell nothing. Their share is left out.
+        A padded vocabulary has further IDs that spell nothing. Their share is left out. The
+        `repetition_penalty` falls on the IDs in `seen`, which are by default all of `ids`.
         """
-        logits = penalize(self.network.next_scores(ids, cache), ids, repetition_penalty)
+        logits = self.network.next_scores(ids, cache)
+        logits = penalize(logits, ids if seen is None else seen, repetition_penalty)
         return softmax(logits)[: len(self.tokenizer.spellings)]
 
     def save(self, folder: FilePath) -> None:

@@ -277,6 +277,17 @@ def test_there_is_a_penalty_by_default_unless_greedy_or_asked_about_piped_text(
     assert chat("q\n", "--length", "2", *options.split())[1] == expected + "\n"
 
 
+def test_the_default_penalty_spares_earlier_turns(chat, folder, monkeypatch):
+    (folder / "chat_template.jinja").write_text(
+        "{% for m in messages %}{{ m.content }}{% endfor %}"
+    )
+    logits = np.zeros(len(IDS))
+    logits[[IDS["a"], IDS["b"]]] = 105, 100
+    monkeypatch.setattr(Transformer, "next_scores", lambda *_: logits)
+    assert chat("q\nq\n", "--length", "1")[1] == "a\na\n"
+    assert chat("q\nq\n", "--length", "1", "--repetition-penalty", "1.1")[1] == "a\nb\n"
+
+
 def test_a_terminal_is_not_sent_control_codes(chat, script, monkeypatch):
     script([*TOKENS.encode("\x1b[2J"), TURN_END])
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
