@@ -21,6 +21,9 @@ class Stopped(SystemExit):
 def signals_raise() -> Iterator[None]:
     """Inside, SIGTERM and SIGHUP raise `Stopped`, unless they are ignored or handled already."""
     numbers = [number for number in _ENDING if signal.getsignal(number) == signal.SIG_DFL]
+    # A script starts a background job with SIGINT ignored, but `kill -INT` should still stop it.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        numbers.append(signal.SIGINT)
 
     def stop(received: int, _: object) -> None:
         for number in numbers:  # a terminal that closes may hang up twice

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,12 @@ def pytest_collection_modifyitems(items):
             or "site" in getattr(item, "fixturenames", ())
         ):
             item.add_marker("site")
+
+
+def pytest_sessionstart():
+    """Tests send these signals, which a background job or nohup would have ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

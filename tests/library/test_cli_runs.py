@@ -105,13 +105,16 @@ def test_a_stopped_run_can_be_used_and_ends_as_an_unbroken_one(
     assert run(f"{command.resume} {options} -o out")[0] == 1
 
 
-def test_a_hang_up_that_is_ignored_as_under_nohup_stops_nothing(run, command, at_step):
-    at_step(3, signal.SIGHUP)
-    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGHUP, 0), (signal.SIGINT, 130)])
+def test_in_the_background_a_hang_up_is_ignored_but_sigint_stops_the_run(
+    run, command, at_step, number, status
+):
+    at_step(3, number)
+    usual = signal.signal(number, signal.SIG_IGN)
     try:
-        assert run(f"{command.start} -o out")[0] == 0
+        assert (run(f"{command.start} -o out")[0], outputs()) == (status, ["out"])
     finally:
-        signal.signal(signal.SIGHUP, usual)
+        signal.signal(number, usual)
 
 
 def test_ctrl_c_between_steps_and_again_while_saving_loses_nothing(run, command, monkeypatch):
