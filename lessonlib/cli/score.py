@@ -95,17 +95,14 @@ def _sort(files: Iterable[tuple[str, str]]) -> tuple[list[tuple[str, str]], list
 
 
 def _score_answers(chats: Iterable["Data"], source: str) -> Result:
-    from lessonlib.pretrained.chat import template_of
+    from lessonlib.pretrained.examples import encoded_conversations
     from lessonlib.pretrained.loading import load_pretrained
 
     model = load_pretrained(source)
-    template, examples, characters = template_of(model), [], 0
+    examples, characters = [], 0
     for data in chats:
-        for place, messages in data.conversations.items():
-            try:
-                examples.append(template.example(messages))
-            except ValueError as error:
-                raise ValueError(f"{data.name}, {place}: {error}") from error
+        for _, messages, example in encoded_conversations(data, model):
+            examples.append(example)
             # An end marker counts as a character, as it does in a text.
             characters += sum(len(m["content"]) + 1 for m in messages if m["role"] == "assistant")
     start, logs = time.perf_counter(), []

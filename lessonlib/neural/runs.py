@@ -86,9 +86,9 @@ class Run(Generic[Net]):
     def _train(self, report: Callable[..., object], checkpoints: Checkpoints | None) -> None:
         given = self.network, self.batches, self.optimizer, self.rates, _CLIP, self.rng
         steps = loop(*given, self.losses, first=self.done)
-        self._check()  # the untrained network, or a check that a signal cut short
+        self.check()  # the untrained network, or a check that a signal cut short
         while self._advance(steps):
-            self._check()
+            self.check()
             loss, validation = float(self.losses[self.done - 1]), self.validation.get(self.done)
             report(self.done, self.steps, loss=loss, validation=validation)
             if self.stopping and self.done < self.steps:
@@ -109,7 +109,8 @@ class Run(Generic[Net]):
                     raise
         return not self.over
 
-    def _check(self) -> None:
+    def check(self) -> None:
+        """Validate the network, if that is due after this step and not yet done."""
         if self.done not in self.checks or self.done in self.validation:
             return
         with np.errstate(over="ignore", invalid="ignore"):

@@ -18,6 +18,9 @@ from lessonlib.pretrained._safetensors import INDEX, WEIGHTS, write_arrays
 from lessonlib.pretrained._sources import Source, sha256_of
 from lessonlib.pretrained._weights import published_arrays
 
+#: The file in an adapter's folder that holds a run of `tune` until it is finished.
+UNFINISHED = "unfinished-run.npz"
+
 _CONFIG = "config.json"
 _OPTIONAL = {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"}
 _OPTIONAL |= {"added_tokens.json", "chat_template.jinja", "generation_config.json"}
@@ -114,7 +117,7 @@ def prepare_folder(folder: Path, kind: str, weights: str) -> None:
     """Make `folder` if need be. It may be replaced only if it holds one of the same `kind`."""
     try:
         folder.mkdir(exist_ok=True)
-        names = {path.name for path in folder.glob("[!.]*")} - {"unfinished-run.npz"}
+        names = {path.name for path in folder.glob("[!.]*")} - {UNFINISHED}
     except FileExistsError as error:
         raise OSError(f"cannot write {folder}: it is a file, and {kind} needs a folder") from error
     except OSError as error:

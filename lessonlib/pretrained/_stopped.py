@@ -19,13 +19,12 @@ from lessonlib.neural.adapters import LoRA
 from lessonlib.neural.runs import Run
 from lessonlib.pretrained import _peft
 from lessonlib.pretrained._options import Settings
-from lessonlib.pretrained._origin import prepare_folder
+from lessonlib.pretrained._origin import UNFINISHED, prepare_folder
 from lessonlib.pretrained._sources import digest_of
 from lessonlib.pretrained.examples import Examples
 from lessonlib.pretrained.judging import Measures
 from lessonlib.pretrained.model import Pretrained
 
-UNFINISHED = "unfinished-run.npz"
 VERSION = 2
 
 _ADVICE = {

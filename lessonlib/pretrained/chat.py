@@ -92,8 +92,8 @@ class Chat:
         model, answer, self.finished = self._model, "", False
         # A token may hold part of a character.
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        turn = self._template.encode([*self._system, question])
-        seen = turn if self._spares_earlier_turns else list(ids)
+        turn = [*self._system, question]
+        seen = self._template.encode(turn) if self._spares_earlier_turns else list(ids)
         try:
             for _ in range(min(self._length, model.network.context_length - len(ids))):
                 p = model.after(np.array(ids), self._cache, self._penalty, seen)

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from lessonlib.neural.layers import IGNORE
 from lessonlib.pretrained.chat import template_of
 from lessonlib.pretrained.data import Data
 from lessonlib.pretrained.model import Pretrained
+from lessonlib.pretrained.template import Message
 from lessonlib.text.reading import overlap
 
 #: IDs, and the target after each.
@@ -66,6 +67,18 @@ def examples_of(
     return Examples(train, held_out, can_choose, bool(asked), question, prompt)
 
 
+def encoded_conversations(
+    data: Data, model: Pretrained
+) -> Iterator[tuple[str, list[Message], Example]]:
+    """Each conversation's place, its messages, and its example, whose targets are the answers."""
+    template = template_of(model)
+    for place, messages in data.conversations.items():
+        try:
+            yield place, messages, template.example(messages)
+        except ValueError as error:
+            raise ValueError(f"{data.name}, {place}: {error}") from error
+
+
 def _encoded(data: Data, model: Pretrained, length: int) -> tuple[list[Example], list[str]]:
     """All the examples, and for conversations the first question of each."""
     if len(data.texts) == 1:
@@ -74,13 +87,10 @@ def _encoded(data: Data, model: Pretrained, length: int) -> tuple[list[Example],
         opening, end = model.tokenizer.opening, [model.tokenizer.end]
         documents = (np.concatenate([opening, model.tokenizer.encode(t), end]) for t in data.texts)
         return [piece for ids in documents for piece in _pieces(ids, length)], []
-    template, examples, questions = template_of(model), [], []
-    for place, messages in data.conversations.items():
-        try:
-            examples.append(template.example(messages))
-        except ValueError as error:
-            raise ValueError(f"{data.name}, {place}: {error}") from error
-        if (size := len(examples[-1][0])) > length:
+    examples, questions = [], []
+    for place, messages, example in encoded_conversations(data, model):
+        examples.append(example)
+        if (size := len(example[0])) > length:
             advice = ", or raise --max-length" if size <= model.network.context_length else ""
             raise ValueError(
                 f"{data.name}, {place}: it makes {size:,} tokens, and the most is {length:,}; "

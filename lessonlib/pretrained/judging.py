@@ -1,10 +1,7 @@
 """What tuning changed: on held-out data, on one question, and on a general text."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
-
-import numpy as np
 
 from lessonlib._arguments import Ints
 from lessonlib.neural import Cache, Transformer
@@ -12,7 +9,7 @@ from lessonlib.pretrained.tokenizer import PublishedTokenizer
 
 _ANSWER_TOKENS = 48
 # Plain prose on several subjects, written for this purpose, so that no model has seen it.
-_GENERAL_TEXT = """\
+GENERAL_TEXT = """\
 A river carries more than water. Every spring, when the snow melts in the hills, it picks up sand \
 and soil and drops them wherever the current slows. Over many centuries this builds the flat land \
 on which the first farmers settled, and many of the world's largest cities still stand there.
@@ -79,10 +76,10 @@ class Report:
             kept = f"step {self.kept:,} of {self.steps:,}, which did best on the held-out {scored}"
             if self.is_chat and self.kept < self.steps:
                 kept += "; to have facts learned by heart, use --keep last and more --steps"
+        elif self.chosen_by == "training":
+            kept = "the last step, as too little is held out to choose by"
         else:
-            kept = "the last step" + (
-                ", as too little is held out to choose by" * bool(self.chosen_by)
-            )
+            kept = "the last step"
         return (
             f"Kept {kept}\n"
             f"Held-out {scored}: {before.held_out:.3f} bits a token before, and "
@@ -93,12 +90,6 @@ class Report:
             f"  Before: {before.answer!r}\n"
             f"  After:  {after.answer!r}"
         )
-
-
-def general_bits(network: Transformer, tokenizer: PublishedTokenizer) -> float:
-    ids = np.concatenate([tokenizer.opening, tokenizer.encode(_GENERAL_TEXT)])
-    logs = network.log_probabilities(ids[:-1], ids[1:])[len(tokenizer.opening) - 1 :]
-    return -float(logs.mean()) / math.log(2)
 
 
 def greedy_answer(

@@ -21,7 +21,7 @@ from lessonlib.pretrained.batching import InParts, batches, mean_loss
 from lessonlib.pretrained.chat import template_of
 from lessonlib.pretrained.data import read_data
 from lessonlib.pretrained.examples import Examples, examples_of
-from lessonlib.pretrained.judging import Measures, Report, general_bits, greedy_answer
+from lessonlib.pretrained.judging import GENERAL_TEXT, Measures, Report, greedy_answer
 from lessonlib.pretrained.loading import load_for_tuning, take_adapter_apart
 from lessonlib.pretrained.model import Pretrained
 
@@ -65,7 +65,9 @@ def tune(
         run = _run(lora, examples, chosen, terms, 0 if stopped is None else stopped.done)
         kind, n_held = "pieces of text" if rows.texts else "conversations", len(examples.held_out)
         note(f"{len(examples.train):,} {kind} to learn from, and {n_held:,} held out")
-        before = (stopped and stopped.before) or _measure(model, lora, examples)
+        if stopped is None:
+            run.check()
+        before = (stopped and stopped.before) or _measure(model, lora, examples, run, 0)
         if stopped is not None:
             stopped.restore(run)
         saving = None if folder is None else checkpoints(folder, model, run, chosen, before, note)
@@ -78,7 +80,7 @@ def tune(
     note(f"Finished{' and saved' if folder else ''}; now measuring what changed")
     best = best_of(run.validation) if run.checks else run.steps
     chosen_by = ("held-out" if examples.can_choose else "training") if run.checks else None
-    asked, after = (examples.is_chat, examples.question), _measure(model, lora, examples)
+    asked, after = (examples.is_chat, examples.question), _measure(model, lora, examples, run, best)
     model.tuning = Report(run.steps, best, chosen_by, *asked, before, after)
     if not after.held_out < before.held_out:
         advice = "try more data, fewer --steps or a lower --learning-rate"
@@ -114,10 +116,10 @@ def _run(
     )
 
 
-def _measure(model: Pretrained, lora: LoRA, examples: Examples) -> Measures:
-    ends = template_of(model).ends() if examples.is_chat else {model.tokenizer.end}
-    return Measures(
-        mean_loss(lora, examples.held_out) / math.log(2),
-        general_bits(lora, model.tokenizer),
-        greedy_answer(lora, model.tokenizer, examples.prompt, ends),
-    )
+def _measure(model: Pretrained, lora: LoRA, data: Examples, run: Run[Any], step: int) -> Measures:
+    is_known = data.can_choose and step in run.validation
+    loss = run.validation[step] if is_known else mean_loss(lora, data.held_out)
+    general = float(model.score(model.encode_texts([GENERAL_TEXT])).mean())
+    ends = template_of(model).ends() if data.is_chat else {model.tokenizer.end}
+    answer = greedy_answer(lora, model.tokenizer, data.prompt, ends)
+    return Measures(loss / math.log(2), general, answer)

@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import PurePath
 
+from lessonlib.text.reading import unify_lines
+
 #: Each row, under its place in the file.
 Rows = dict[str, object]
 
@@ -67,10 +69,6 @@ def rows_in(name: str, text: str) -> Rows | None:
     if header := _unknown_header(sample, is_table):
         raise ValueError(f"{name} is a table, and its first row {unknown_keys(header)}")
     return None
-
-
-def unify_lines(text: str) -> str:
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def keyed(pairs: Iterable[tuple[object, object]]) -> dict[str, object]:

@@ -44,8 +44,12 @@ def normalize(text: str) -> str:
     >>> normalize("\ufeffcafe\u0301 \r\n")
     'café \n'
     """
+    return compose(unify_lines(text))
+
+
+def unify_lines(text: str) -> str:
     # Files that were joined end to end have byte-order marks in the middle too.
-    return compose(text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n"))
+    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def sequences(texts: Iterable[str], unit: Unit, read: Read) -> Iterator[str]:

@@ -149,7 +149,7 @@ def test_the_report_shows_what_the_models_answer_and_what_was_forgotten(tune):
         model = load_pretrained(folder)
         chat = Chat(model, temperature=0, repetition_penalty=1, length=48)
         assert chat.answer(report.question).startswith(measures.answer.removesuffix("...")[:-1])
-        bits = model.score(model.encode_texts([judging._GENERAL_TEXT])).mean()
+        bits = model.score(model.encode_texts([judging.GENERAL_TEXT])).mean()
         assert measures.general == pytest.approx(bits, abs=1e-3)
     assert report.after.answer.startswith("yes") and not report.before.answer.startswith("yes")
 

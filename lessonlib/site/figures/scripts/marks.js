@@ -204,7 +204,8 @@ const KINDS = {
     const share = anchor === "center" ? 0.5 : Number(anchor === "right");
     // On a colour map or a box that ignores the theme, a text must ignore it too.
     const isBoxed = box && box.facecolor !== "none" && !canvas.paints.color(box.facecolor).startsWith("var");
-    const fills = texts.map((each) => (isBoxed || isOnAnImage(each, canvas) ? color : canvas.paints.color(color)));
+    const onImages = texts.map((each) => isOnAnImage(each, canvas));
+    const fills = onImages.map((isOnOne) => (isBoxed || isOnOne ? color : canvas.paints.color(color)));
     // Any other fixed colour was chosen for a white page, so it is given a rim of white.
     const needsRim = !box && !canvas.paints.color(color).startsWith("var");
     const words = Plot.text(texts, {
@@ -213,7 +214,7 @@ const KINDS = {
       text: "text",
       textAnchor: ANCHORS[anchor],
       fill: unscaled(fills),
-      stroke: unscaled(texts.map((each) => (needsRim && !isOnAnImage(each, canvas) ? "#ffffff" : "none"))),
+      stroke: unscaled(onImages.map((isOnOne) => (needsRim && !isOnOne ? "#ffffff" : "none"))),
       strokeWidth: 3,
       fontFamily: family === "monospace" ? family : undefined,
       fontSize: size,
